@@ -1,0 +1,146 @@
+"""SPARQL text to a syntax tree whose tokens stand on their own.
+
+In the tree, each IRI is absolute and in full, each string has one spelling, and each variable starts
+with `?`. Text written from it cannot be read in two ways, so the store sees just what we saw.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from urllib.parse import urljoin
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from qase_grammar.errors import SparqlError, unexpected_input
+from qase_grammar.tree import Node, tokens
+
+# The store recurses on nesting and on chains, and crashes some way past these.
+LONGEST_TEXT = 10_000_000
+DEEPEST_NESTING = 200
+LONGEST_CHAIN = 2_000
+_FLAT_DATA = {"values", "quads", "template", "prologue", "arguments", "update"}
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_ESCAPE = re.compile(r"\\(u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|.)")
+_ESCAPED = dict(zip("tbnrf\"'\\", "\t\b\n\r\f\"'\\", strict=True))
+_NOT_IN_IRI = re.compile(r'[<>"{}|^`\\\x00-\x20]')
+_RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
+
+
+@cache
+def _parser() -> Lark:
+    folder = Path(__file__).parent
+    # Lark's cache is a pickle, so it lives beside the code and not in a folder that others can write.
+    return Lark(
+        (folder / "sparql.lark").read_text(encoding="utf-8"),
+        parser="lalr",
+        start=["query", "update"],
+        keep_all_tokens=True,
+        maybe_placeholders=False,
+        cache=str(folder / "__pycache__" / "sparql.lark.pickle"),
+    )
+
+
+def parse_query(text: str, prefixes: Mapping[str, str] | None = None, base: str | None = None) -> Node:
+    """`prefixes` and `base` hold unless the query declares its own."""
+    return _parse(text, "query", prefixes, base)
+
+
+def parse_update(text: str, prefixes: Mapping[str, str] | None = None, base: str | None = None) -> Node:
+    return _parse(text, "update", prefixes, base)
+
+
+def _parse(text: str, start: str, prefixes: Mapping[str, str] | None, base: str | None) -> Node:
+    if len(text) > LONGEST_TEXT:
+        raise SparqlError(f"The {start} is longer than the limit of {LONGEST_TEXT:,} characters", None, None)
+    try:
+        tree = _parser().parse(text, start=start)
+    except UnexpectedInput as error:
+        raise unexpected_input(error, text, _parser()) from None
+    _Resolver(dict(prefixes or {}), base).resolve(tree, 0)
+    return tree
+
+
+class _Resolver:
+    def __init__(self, prefixes: dict[str, str], base: str | None) -> None:
+        self._prefixes, self._base = prefixes, base
+
+    def resolve(self, node: Node, depth: int) -> None:
+        if depth > DEEPEST_NESTING:
+            raise SparqlError.at(next(tokens(node)), f"nested deeper than the limit of {DEEPEST_NESTING} levels")
+        if len(node.children) > 2 * LONGEST_CHAIN and node.data not in _FLAT_DATA:
+            raise SparqlError.at(next(tokens(node)), f"more than the limit of {LONGEST_CHAIN:,} parts in a row")
+        if node.data == "prologue":
+            self._declare(node)
+            return
+        if node.data in ("limit", "offset") and not str(count := node.children[1]).isdigit():
+            raise SparqlError.at(next(tokens(node)), f"expected a whole number, not {count}")
+        for place, child in enumerate(node.children):
+            if isinstance(child, Tree):
+                self.resolve(child, depth + 1)
+            elif child.type in ("IRI", "PREFIXED_NAME", "A", "STRING", "BOOLEAN") or child[0] == "$":
+                node.children[place] = self._normal(child)
+
+    def _declare(self, prologue: Node) -> None:
+        for declaration in prologue.children:
+            *_, name, iri = tokens(declaration)
+            if name.type == "BASE":
+                self._base = self._absolute(iri)
+            elif name.index(":") < len(name) - 1:
+                raise SparqlError.at(name, "a prefix must end with its colon")
+            else:
+                self._prefixes[name[:-1]] = self._absolute(iri)
+        # The IRI function still needs the base.
+        prologue.children = [Token("BASE", "BASE"), Token("IRI", f"<{self._base}>")] if self._base else []
+
+    def _normal(self, token: Token) -> Token:
+        match token.type:
+            case "IRI":
+                return token.update("IRI", f"<{self._absolute(token)}>")
+            case "PREFIXED_NAME":
+                prefix, _, local = token.partition(":")
+                if prefix not in self._prefixes:
+                    raise SparqlError.at(token, f"the prefix '{prefix}:' is not declared")
+                return self._checked(token, self._prefixes[prefix] + local.replace("\\", ""))
+            case "A":
+                return token.update("IRI", _RDF_TYPE)
+            case "STRING":
+                quotes = 3 if token[:3] in ('"""', "'''") else 1
+                return token.update(value=json.dumps(_unescape(token, quotes), ensure_ascii=False))
+            case "BOOLEAN":
+                return token.update(value=token.lower())
+        return token.update(value="?" + token[1:])
+
+    @staticmethod
+    def _checked(token: Token, iri: str) -> Token:
+        if wrong := _NOT_IN_IRI.search(iri):
+            raise SparqlError.at(token, f"an IRI cannot hold {wrong[0]!r}")
+        return token.update("IRI", f"<{iri}>")
+
+    def _absolute(self, token: Token) -> str:
+        iri = self._checked(token, _unescape(token, 1))[1:-1]
+        if _SCHEME.match(iri):
+            return iri
+        if not self._base:
+            raise SparqlError.at(token, f"{token} is a relative IRI, and there is no BASE")
+        # urljoin knows only some schemes, and drops an empty fragment.
+        scheme, _, rest = self._base.partition(":")
+        path, mark, fragment = iri.partition("#")
+        try:
+            joined = urljoin("file:" + rest.partition("#")[0], path).removeprefix("file:")
+        except ValueError as error:
+            raise SparqlError.at(token, f"{token} cannot be resolved: {error}") from None
+        return f"{scheme}:{joined}{mark}{fragment}"
+
+
+def _unescape(token: Token, margin: int) -> str:
+    def character(escape: re.Match[str]) -> str:
+        if escape[1] in _ESCAPED:
+            return _ESCAPED[escape[1]]
+        if len(escape[1]) > 1 and (code := int(escape[1][1:], 16)) <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF:
+            return chr(code)
+        raise SparqlError.at(token, f"{escape[0]} is not a valid escape")
+
+    return _ESCAPE.sub(character, token[margin:-margin])

@@ -1,0 +1,4 @@
+from qase_sparql.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""The public Python interface."""
+
+import os
+from collections.abc import Iterator
+
+import pyoxigraph as ox
+import rdflib
+from rdflib.query import Result
+
+from qase_sparql.engine.answerer import Answerer
+from qase_sparql.engine.knowledge import Knowledge
+from qase_sparql.engine.options import Method, MinScore, Mode, Options
+from qase_sparql.engine.suggest import Suggestion, Suggestions
+from qase_sparql.errors import OptionError
+from qase_sparql.models.model import Model
+from qase_sparql.store.base import TSV
+from qase_sparql.store.graph import read_graph
+from qase_sparql.store.rdflib_terms import from_rdflib, read_rows, to_rdflib
+from qase_sparql.store.repair import valid_iri
+from qase_sparql.store.sources import Sources, load
+
+Term = rdflib.term.Node | ox.NamedNode | ox.BlankNode | ox.Literal | str
+
+
+class QueryResult(Result):
+    """An rdflib result, with the notes that say why there were no predictions, or only some."""
+
+    notes: tuple[str, ...] = ()
+
+
+class Engine:
+    """Stored and predicted answers over a copy of the sources. Safe to share between threads."""
+
+    def __init__(
+        self,
+        sources: Sources,
+        model: Model | str | os.PathLike[str] | None = None,
+        *,
+        merge_graphs: bool = True,
+        device: str = "auto",
+    ) -> None:
+        store = load(sources, merge_graphs)
+        self.notes = store.notes
+        graph = read_graph(store)
+        if model is None:
+            model = Model.untrained(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
+        self.model = (model if isinstance(model, Model) else Model.load(model)).for_graph(graph, device)
+        self._answerer = Answerer(Knowledge(store, graph, self.model))
+
+    def query(
+        self,
+        query: str,
+        *,
+        mode: Mode = "hybrid",
+        min_score: MinScore = 0.5,
+        top_k: int = 1000,
+        method: Method = "auto",
+        explain: bool = False,
+    ) -> QueryResult:
+        options = Options().updated(
+            {"mode": mode, "min_score": min_score, "top_k": top_k, "method": method, "explain": explain}
+        )
+        plan = self._answerer.plan(query)
+        is_graph = plan.form in ("construct", "describe")
+        answer = self._answerer.answer(plan, options, "application/n-triples" if is_graph else TSV)
+        result = QueryResult(plan.form.upper())
+        result.notes = answer.notes
+        if is_graph:
+            result.graph = rdflib.Graph()
+            for quad in ox.parse(answer.body, ox.RdfFormat.N_TRIPLES):
+                result.graph.add((to_rdflib(quad.subject), to_rdflib(quad.predicate), to_rdflib(quad.object)))
+        elif plan.form == "ask":
+            result.askAnswer = answer.body.strip() == b"true"
+        else:
+            result.vars, result.bindings = read_rows(answer.body)
+        return result
+
+    def score(self, subject: Term, predicate: Term, object: Term) -> float:
+        """1 for a stored triple, and else the chance that the link is true. A plain string is an IRI."""
+        return self._answerer.knowledge.score(_written(subject), _written(predicate), _written(object))
+
+    def suggest(
+        self,
+        *,
+        min_score: MinScore = 0.5,
+        subject: Term | None = None,
+        predicate: Term | None = None,
+        object: Term | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Suggestion]:
+        """The graph's predicted links, best first."""
+        terms = [None if term is None else _written(term) for term in (subject, predicate, object)]
+        return Suggestions(
+            self._answerer.knowledge, Options().updated({"min_score": min_score}).min_score, *terms
+        ).first(limit)
+
+
+def _written(term: Term) -> str:
+    try:
+        if isinstance(term, rdflib.term.Node):
+            return str(from_rdflib(term))
+        return str(valid_iri(term.removeprefix("<").removesuffix(">")) if isinstance(term, str) else term)
+    except ValueError as error:
+        raise OptionError(f"{error}.") from None

@@ -1,0 +1,52 @@
+"""Suggested links in each format."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+
+from qase_sparql.cli.terminal import harmless, print_table
+from qase_sparql.engine.scores import decimal
+from qase_sparql.engine.suggest import Suggestion, as_statements
+from qase_sparql.store.terms import shorten
+
+_HEADER = ("subject", "predicate", "object", "score", "reason", "stored_values")
+_MOST_VALUES = 10
+
+
+def write(suggestions: Iterable[Suggestion], output_format: str, prefixes: Mapping[str, str]) -> None:
+    if output_format == "table":
+        print_table(
+            ["score", "subject", "predicate", "object", "already has", "reason"], _table_rows(suggestions, prefixes)
+        )
+    elif output_format == "tsv":
+        sys.stdout.writelines("\t".join(row) + "\n" for row in _data_rows(suggestions))
+    elif output_format == "csv":
+        csv.writer(sys.stdout).writerows(_data_rows(suggestions))
+    elif output_format == "nt":
+        for each in suggestions:
+            print(f"{each.subject} {each.predicate} {each.object} . # predicted, score {decimal(each.score)}")
+    else:
+        sys.stdout.writelines(as_statements(suggestions))
+
+
+def _listed(terms: list[str], most: int) -> str:
+    return " ".join(terms[:most]) + f" and {len(terms) - most} more" * (len(terms) > most)
+
+
+def _table_rows(suggestions: Iterable[Suggestion], prefixes: Mapping[str, str]) -> Iterator[list[str]]:
+    for each in suggestions:
+        link = [shorten(term, prefixes) for term in (each.subject, each.predicate, each.object)]
+        yield [
+            f"{each.score:.2f}",
+            *link,
+            _listed([shorten(term, prefixes) for term in each.stored_values], 2),
+            each.reason,
+        ]
+
+
+def _data_rows(suggestions: Iterable[Suggestion]) -> Iterator[Iterable[str]]:
+    """No cell can start a spreadsheet formula: each starts with a bracket, a digit or our own words."""
+    yield _HEADER
+    for each in suggestions:
+        values = _listed(list(each.stored_values), _MOST_VALUES)
+        yield each.subject, each.predicate, each.object, decimal(each.score), harmless(each.reason), values

@@ -1,0 +1,41 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from qase_sparql.errors import OptionError
+
+Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help="RDF files, or folders of them.")]
+ModelFile = Annotated[
+    Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
+]
+MergeGraphs = Annotated[bool, Option(help="Copy the triples of named graphs into the default graph.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where tensor code runs.")]
+
+Mode = Annotated[
+    Literal["hybrid", "fallback", "predicted", "exact"],
+    Option(help="Stored then predicted rows; predicted only if none is stored; only predicted; standard SPARQL."),
+]
+MinScore = Annotated[
+    str, Option(metavar="SCORE", help="The lowest score to give, from 0 to 1; or auto, the best guesses.")
+]
+TopK = Annotated[int, Option(min=0, help="The most predicted rows.")]
+Method = Annotated[Literal["auto", "cqd-a", "qase"], Option(help="How to predict.")]
+Explain = Annotated[bool, Option("--explain", help="Add the links that each row assumes, and the reasons for them.")]
+
+QueryText = Annotated[
+    str | None, Option("--query", help="The SPARQL query. The sources' prefixes need no PREFIX line.")
+]
+QueryFile = Annotated[Path | None, Option(help="A file that holds the query.")]
+
+
+def query_text(text: str | None, file: Path | None) -> str:
+    from qase_sparql.store.files import read_text
+
+    if text is not None and file is None:
+        return text
+    if file is not None and text is None:
+        return read_text(file)
+    raise OptionError("Give either --query or --query-file.")

@@ -1,0 +1,68 @@
+"""`qase-sparql query`."""
+
+import sys
+from typing import Annotated, Literal
+
+from typer import Option
+
+from qase_sparql.cli import parameters
+from qase_sparql.cli.terminal import note, print_table
+
+_FOR_ROWS = {
+    "table": "text/tab-separated-values",
+    "json": "application/sparql-results+json",
+    "xml": "application/sparql-results+xml",
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+}
+_FOR_GRAPHS = {"table": "text/turtle", "json": "application/ld+json", "xml": "application/rdf+xml"}
+
+
+def query(
+    sources: parameters.Sources,
+    text: parameters.QueryText = None,
+    query_file: parameters.QueryFile = None,
+    model: parameters.ModelFile = None,
+    output_format: Annotated[
+        Literal["table", "json", "xml", "csv", "tsv"],
+        Option("--format", help="A graph is written as Turtle, JSON-LD, RDF/XML or else N-Triples."),
+    ] = "table",
+    mode: parameters.Mode = "hybrid",
+    min_score: parameters.MinScore = "0.5",
+    top_k: parameters.TopK = 1000,
+    method: parameters.Method = "auto",
+    explain: parameters.Explain = False,
+    device: parameters.Device = "auto",
+    merge_graphs: parameters.MergeGraphs = True,
+) -> None:
+    """Answer one query: stored rows, then predicted ones.
+
+    \b
+    qase-sparql query music.ttl --query 'SELECT ?who { :Some_Song :writer ?who }'
+    qase-sparql query music.ttl --query-file writers.rq --min-score 0.2 --explain
+    """
+    from qase_sparql.cli import wiring
+    from qase_sparql.engine.answerer import Answerer
+    from qase_sparql.engine.knowledge import default_prefixes
+    from qase_sparql.engine.options import Options
+    from qase_sparql.engine.plan import Plan
+    from qase_sparql.store.terms import readable
+
+    options = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
+    text = parameters.query_text(text, query_file)
+    store = wiring.open_store(sources, merge_graphs)
+    # Read first, so that no model is trained for a query that is wrong or that cannot use one.
+    draft = Plan(text, default_prefixes(store), lambda _: True)
+    predicts = mode != "exact" and (draft.selection or draft.blocks or draft.uses_score)
+    answerer = Answerer(wiring.open_knowledge(store, model, device) if predicts else wiring.without_model(store))
+    is_graph = draft.form in ("construct", "describe")
+    media_type = _FOR_GRAPHS.get(output_format, "application/n-triples") if is_graph else _FOR_ROWS[output_format]
+    answer = answerer.answer(answerer.plan(text), options, media_type)
+    if output_format == "table" and draft.form == "select":
+        header, *rows = (line.split("\t") for line in answer.body.decode().split("\n")[:-1])
+        prefixes = answerer.knowledge.prefixes
+        print_table([name[1:] for name in header], ([readable(cell, prefixes) for cell in row] for row in rows))
+    else:
+        sys.stdout.buffer.write(answer.body + b"\n" * (not answer.body.endswith(b"\n")))
+    sys.stdout.flush()
+    note(answer.notes)

@@ -1,0 +1,62 @@
+"""Writing for a person at a terminal. Results go to standard output, and all else to standard error."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from qase_trainer.progress import Progress
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDEST_PADDING = 60
+
+
+def harmless(text: str) -> str:
+    """With control characters spelled out, so that data cannot steer the terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def say(*messages: str) -> None:
+    for message in messages:
+        print(harmless(message), file=sys.stderr, flush=True)
+
+
+def note(notes: Iterable[str]) -> None:
+    say(*(f"Note: {each}" for each in notes))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], file: TextIO | None = None) -> None:
+    """Plain aligned columns: nothing is wrapped or cut, so a row stays one line for grep and less."""
+    from rich.cells import cell_len
+
+    lines = [[harmless(cell) for cell in row] for row in [header, *rows]]
+    widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip(), file=file)
+
+
+@contextlib.contextmanager
+def progress_display() -> Iterator["Progress"]:
+    """A bar at a terminal, and nothing when piped."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def stage(description: str, steps: int) -> Callable[[], None]:
+            bar.update(task, description=description, total=steps + 1, completed=0)
+            return lambda: bar.advance(task)
+
+        yield stage

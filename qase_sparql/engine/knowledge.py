@@ -1,0 +1,85 @@
+"""A store with its graph and its model: all that answers are drawn from."""
+
+from difflib import get_close_matches
+from functools import cached_property
+
+import numpy as np
+
+from qase_sparql.arrays import Ints
+from qase_sparql.engine.explain import Explainer
+from qase_sparql.engine.links import Links
+from qase_sparql.engine.scores import decimal, rounded
+from qase_sparql.models.model import Model
+from qase_sparql.store.base import Call, Store, select_lines
+from qase_sparql.store.graph import Graph
+from qase_sparql.store.terms import COMMON_PREFIXES, in_full, local_name, shorten
+
+NAMESPACE = "urn:qase:"
+_CACHED_LOOKUPS = 256
+
+
+def default_prefixes(store: Store) -> dict[str, str]:
+    """Those that a query may use without a PREFIX line."""
+    return COMMON_PREFIXES | store.prefixes | {"qase": NAMESPACE}
+
+
+class Knowledge:
+    def __init__(self, store: Store, graph: Graph, model: Model) -> None:
+        """The model must be this graph's: see `Model.for_graph`."""
+        self.store, self.graph, self.model = store, graph, model
+        self.links = Links(graph, model)
+        self.prefixes = default_prefixes(store)
+        self._lookups: dict[str, Ints] = {}
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.links, self.prefixes)
+
+    def iri(self, name: str) -> str:
+        """From an IRI as a person types it: prefixed, bare or in angle brackets."""
+        prefix, colon, local = name.partition(":")
+        if colon and prefix in self.prefixes and not local.startswith("//"):
+            return f"<{self.prefixes[prefix]}{local}>"
+        return f"<{name.removeprefix('<').removesuffix('>')}>"
+
+    def is_link(self, predicate: str) -> bool:
+        return predicate in self.graph.link_predicate_ids
+
+    def unknown_predicate(self, predicate: str) -> str:
+        if predicate in self.graph.predicate_ids:
+            return f"{shorten(predicate, self.prefixes)} has only literal values, which are never predicted."
+        names = {local_name(iri).lower(): iri for iri in self.graph.predicates}
+        close = get_close_matches(local_name(predicate).lower(), names, n=1, cutoff=0.7)
+        hint = f" Did you mean {shorten(names[close[0]], self.prefixes)}?" if close else ""
+        return f"The graph has no predicate {shorten(predicate, self.prefixes)}.{hint}"
+
+    def unknown_entity(self, entity: str) -> str:
+        return f"The graph has no entity {shorten(entity, self.prefixes)}."
+
+    def stored_terms(self, select: str, call: Call) -> Ints:
+        """The graph's terms that a SELECT of one column gives, sorted."""
+        if (found := self._lookups.get(select)) is None:
+            ids = self.graph.term_ids
+            terms = select_lines(self.store, select, call)
+            found = np.sort(np.array([ids[term] for term in terms if term in ids], dtype=np.int64))
+            if len(self._lookups) >= _CACHED_LOOKUPS:
+                self._lookups.clear()
+            self._lookups[select] = found
+        return found
+
+    def score(self, subject: str, predicate: str, value: str) -> float:
+        """1 for a stored triple, and else the link's score."""
+        if subject.startswith(("<", "_:")) and not value.startswith(("<", "_:")):
+            return float((subject, predicate, value) in self._literal_triples)
+        return float(rounded(np.array(self.links.score(subject, predicate, value))))
+
+    def score_as_decimal(self, subject: str, predicate: str, value: str) -> str:
+        return decimal(self.score(subject, predicate, value), for_store=True)
+
+    @cached_property
+    def _literal_triples(self) -> set[tuple[str, str, str]]:
+        terms, predicates = self.graph.terms, self.graph.predicates
+        return {
+            (terms[subject], predicates[used], in_full(terms[value]))
+            for subject, used, value in self.graph.values.tolist()
+        }

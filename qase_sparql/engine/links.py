@@ -1,0 +1,126 @@
+"""Stored and predicted links behind one face, so that a link has one score wherever it is asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qase_sparql.arrays import Floats, Ints, find
+from qase_sparql.engine.scores import SLACK
+from qase_sparql.models.model import Model
+from qase_sparql.store.graph import Graph
+
+_STRIDE = 1 << 31
+# Each has an index of its own, so that a default query does not wade through unlikely links.
+_LEVELS = (0.5 * SLACK, 0.05 * SLACK, 0.0)
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The links of one relation, sorted by source and then target. Stored ones score 1."""
+
+    keys: Ints
+    sources: Ints
+    targets: Ints
+    scores: Floats
+
+    def spans(self, sources: Ints) -> tuple[Ints, Ints]:
+        starts = self.sources.searchsorted(sources)
+        return starts, self.sources.searchsorted(sources, side="right") - starts
+
+    def find(self, sources: Ints, targets: Ints) -> Ints:
+        return find(self.keys, sources * _STRIDE + targets)
+
+
+class Links:
+    def __init__(self, graph: Graph, model: Model) -> None:
+        """The model must be this graph's: see `Model.for_graph`."""
+        self.graph, self.model, self.table = graph, model, model.table
+        self._edges: dict[tuple[int, float, bool], Edges] = {}
+
+    def edges(self, relation: int, threshold: float = 0, predicted_only: bool = False) -> Edges:
+        """Holds at least the listed links that reach the threshold."""
+        key = (relation, next(level for level in _LEVELS if level <= threshold), predicted_only)
+        if key not in self._edges:
+            self._edges[key] = self._index(*key)
+        return self._edges[key]
+
+    def _index(self, relation: int, level: float, predicted_only: bool) -> Edges:
+        predicate, is_inverse = divmod(relation, 2)
+        own = _rows_of(self.table.links, predicate)
+        kept = self.table.scores[own] >= level
+        parts = [self.table.links[own][kept]]
+        if not predicted_only:
+            parts += [triples[_rows_of(triples, predicate)] for triples in (self.graph.links, self.graph.values)]
+        triples = np.concatenate(parts)
+        scores = np.ones(len(triples))
+        scores[: len(parts[0])] = self.table.scores[own][kept]
+        sources, targets = triples[:, [2, 0] if is_inverse else [0, 2]].T
+        keys = sources * _STRIDE + targets
+        order = np.argsort(keys)
+        return Edges(keys[order], sources[order], targets[order], scores[order])
+
+    def can_rank(self, relation: int) -> bool:
+        """Whether links beyond the table have a score."""
+        return bool(np.isfinite(self.table.tail_offsets[relation // 2]))
+
+    def _tail(self, relation: int, embedding_scores: Floats) -> Floats:
+        """Rises with the embedding's score, and never reaches the table's floor."""
+        excess = embedding_scores - self.table.tail_offsets[relation // 2]
+        share = np.where(excess < 0, np.exp(excess.clip(-60, 0)), 2 - 1 / (1 + excess.clip(0)))
+        return np.asarray(share * (0.49 * self.table.floor), dtype=np.float64)
+
+    def tail_scores(self, sources: Ints, relation: int) -> Floats:
+        """[sources, IRIs]: the links that are neither stored nor listed in the table; 0 for the others."""
+        embedding = self.model.embedding
+        scores = self._tail(relation, embedding.two_way_queries(sources, relation) @ self._iri_embeddings.T)
+        edges = self.edges(relation)
+        for row, (start, count) in enumerate(zip(*edges.spans(sources), strict=True)):
+            listed = edges.targets[start : start + count]
+            scores[row, listed[listed < self.graph.iri_count]] = 0
+        return scores
+
+    @cached_property
+    def _iri_embeddings(self) -> Floats:
+        return self.model.embedding.entities[: self.graph.iri_count]
+
+    def scores(self, sources: Ints, relation: int, targets: Ints, threshold: float = 0) -> Floats:
+        """Each link's score. One below the threshold may be given as 0."""
+        edges = self.edges(relation, threshold)
+        rows = edges.find(sources, targets)
+        scores = np.zeros(len(rows))
+        scores[rows >= 0] = edges.scores[rows[rows >= 0]]
+        if threshold < self.table.floor * SLACK and self.can_rank(relation):
+            others = np.flatnonzero((rows < 0) & (np.maximum(sources, targets) < self.graph.iri_count))
+            raw = self.model.embedding.two_way_scores(sources[others], relation, targets[others])
+            scores[others] = self._tail(relation, raw)
+        return scores
+
+    def score(self, subject: str, predicate: str, value: str) -> float:
+        """Of one link, given as terms; 0 if the graph lacks one of them."""
+        ids, number = self.graph.term_ids, self.graph.link_predicate_ids.get(predicate)
+        if number is None or subject not in ids or value not in ids:
+            return 0.0
+        edges, key = self.edges(2 * number), ids[subject] * _STRIDE + ids[value]
+        row = edges.keys.searchsorted(key)
+        if row < len(edges.keys) and edges.keys[row] == key:
+            return float(edges.scores[row])
+        return float(self.scores(np.array([ids[subject]]), 2 * number, np.array([ids[value]]))[0])
+
+    def keys(self, sources: Ints, relation: int, targets: Ints) -> Ints:
+        """A number for each predicted link, the same from either end."""
+        subjects, objects = (targets, sources) if relation % 2 else (sources, targets)
+        return ((relation // 2) * self.graph.iri_count + subjects) * self.graph.iri_count + objects
+
+    def from_keys(self, keys: Ints) -> Ints:
+        rest, objects = np.divmod(keys, self.graph.iri_count)
+        predicates, subjects = np.divmod(rest, self.graph.iri_count)
+        return np.column_stack([subjects, predicates, objects])
+
+    def predicates_of(self, keys: Ints) -> Ints:
+        return keys // max(self.graph.iri_count, 1) ** 2
+
+
+def _rows_of(triples: Ints, predicate: int) -> slice:
+    start, stop = np.searchsorted(triples[:, 1], [predicate, predicate + 1])
+    return slice(int(start), int(stop))

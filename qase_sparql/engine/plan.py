@@ -1,0 +1,118 @@
+"""What is to be done for a query: all that depends only on its text, so that it can be cached."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from lark import Token
+
+from qase_grammar import SparqlError, parse_query
+from qase_grammar.cnf import CnfGraph, Lookup, is_variable
+from qase_grammar.elements import FreshVariables
+from qase_grammar.translate import Translator
+from qase_grammar.tree import Node, child, children, descendants, tokens, write
+from qase_sparql.engine.selection import Selection
+from qase_sparql.errors import QueryError
+from qase_sparql.store.base import SCORE_FUNCTION
+
+PREDICT_SERVICE = "<urn:qase:predict>"
+
+
+@dataclass(frozen=True)
+class Translation:
+    graph: CnfGraph
+    stored_only: tuple[str, ...]
+    predicates: tuple[str, ...]  # all that the group names
+
+    @classmethod
+    def of(cls, group: Node, graph: CnfGraph, translator: Translator) -> "Translation":
+        verbs = (found.children[0] for found in descendants(group, "property"))
+        named = dict.fromkeys(str(token) for verb in verbs for token in tokens(verb) if token.type == "IRI")
+        return cls(graph, tuple(translator.stored_only), tuple(named))
+
+
+class Plan:
+    def __init__(self, text: str, prefixes: Mapping[str, str], is_link: Callable[[str], bool]) -> None:
+        try:
+            self.tree = parse_query(text, prefixes)
+        except SparqlError as error:
+            raise QueryError(str(error)) from None
+        self._is_link = is_link
+        self._translations: dict[bool, Translation] = {}
+        prologue, self.body, *_ = children(self.tree)
+        self.form = str(self.body.data)
+        self.prologue = write(prologue) + " "
+        self.text = write(self.tree)
+        self.dataset = write(*children(self.body, "dataset"))
+        self.blocks = list(_predict_blocks(self.tree)) if "service" in self.text.lower() else []
+        self.uses_score = f"<{SCORE_FUNCTION}>" in self.text and _calls_score(self.tree)
+
+    @cached_property
+    def fresh(self) -> FreshVariables:
+        return FreshVariables(self.tree)
+
+    @cached_property
+    def row(self) -> str:
+        """The variable that numbers the predicted solutions."""
+        return self.fresh()
+
+    @cached_property
+    def seed(self) -> str:
+        """The variable that numbers the solutions for which a block is answered."""
+        return self.fresh()
+
+    @cached_property
+    def selection(self) -> Selection | None:
+        """None if the query's rows cannot carry a label."""
+        if self.form != "select" or is_aggregate(self.body):
+            return None
+        return Selection(self.body, child(self.tree, "values"), self.dataset, self.fresh())
+
+    def translation(self, wide: bool) -> Translation:
+        """Scanning a predicate for a filter pays only if the search would otherwise be wide."""
+        narrow = self._translate(scans=wide)
+        return narrow if wide or _has_anchor(narrow.graph) else self._translate(scans=True)
+
+    def _translate(self, scans: bool) -> Translation:
+        if scans not in self._translations:
+            assert self.selection
+            translator = Translator(self.fresh, self._is_link, scans)
+            graph = translator.translate(
+                self.selection.group,
+                frozenset(self.selection.outputs),
+                trailing_values=child(self.tree, "values"),
+                labels=self.selection.labels_read,
+            )
+            self._translations[scans] = Translation.of(self.selection.group, graph, translator)
+        return self._translations[scans]
+
+
+def is_aggregate(select: Node) -> bool:
+    outer = children(select, "projection", "order_by")
+    return bool(children(select, "group_by", "having")) or any(any(descendants(part, "aggregate")) for part in outer)
+
+
+def _has_anchor(graph: CnfGraph) -> bool:
+    return any(
+        isinstance(leaf, Lookup) or not (is_variable(leaf.subject) and is_variable(leaf.object))
+        for leaf in graph.leaves()
+    )
+
+
+def _predict_blocks(tree: Node) -> Iterator[Node]:
+    for service in descendants(tree, "service"):
+        name = service.children[-2]
+        assert isinstance(name, Token)
+        if name != PREDICT_SERVICE:
+            cause = f"SERVICE {name} is refused, because qase-sparql makes no requests to other endpoints"
+            raise QueryError(str(SparqlError.at(name, cause)))
+        yield service
+
+
+def _calls_score(tree: Node) -> bool:
+    calls = [call for call in descendants(tree, "function") if call.children[0] == f"<{SCORE_FUNCTION}>"]
+    for call in calls:
+        if call.children.count(Token("COMMA", ",")) != 2:
+            cause = "qase:score takes a subject, a predicate and an object"
+            raise QueryError(str(SparqlError.at(next(tokens(call)), cause)))
+    return bool(calls)

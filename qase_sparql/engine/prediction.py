@@ -1,0 +1,93 @@
+"""One query's predicted solutions: found by a method, and finished by the store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qase_grammar.cnf import CnfGraph, Lookup, Rest, Slot
+from qase_sparql.arrays import Bools, Ints
+from qase_sparql.engine.bindings import NONE, Bindings
+from qase_sparql.engine.knowledge import Knowledge
+from qase_sparql.engine.options import Method
+from qase_sparql.engine.plan import Plan
+from qase_sparql.engine.scores import SLACK, rounded
+from qase_sparql.engine.search import Search
+from qase_sparql.engine.values import Cells, values_block
+from qase_sparql.store.base import Call, select_lines
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """Best first, so that a row's place is its rank."""
+
+    table: Bindings
+    source: str
+
+
+class Prediction:
+    def __init__(self, knowledge: Knowledge, plan: Plan, call: Call, note: Callable[[str], None]) -> None:
+        self.knowledge, self.note, self.row, self.seed = knowledge, note, plan.row, plan.seed
+        self._prologue, self._call = plan.prologue, call
+        self.has_dataset = call.dataset is not None or bool(plan.dataset)
+        self._lookups: dict[str, Ints] = {}
+        self._foreign: dict[str, int] = {}  # terms of the query that the graph lacks
+
+    def select(self, text: str) -> list[str]:
+        return select_lines(self.knowledge.store, self._prologue + text, self._call)
+
+    def ids(self, terms: Sequence[str]) -> Ints:
+        known = self.knowledge.graph.term_ids
+        first = len(known) + 1
+        numbers = [
+            known[term] if term in known else self._foreign.setdefault(term, first + len(self._foreign))
+            for term in terms
+        ]
+        return np.array(numbers, dtype=np.int64)
+
+    def cells(self, ids: Ints) -> list[str]:
+        terms = self.knowledge.graph.terms
+        if not len(ids) or 0 <= ids.min() <= ids.max() < len(terms):
+            return [terms[number] for number in ids.tolist()]
+        others = {number: term for term, number in self._foreign.items()} | {NONE: ""}
+        return [others[number] if number in others else terms[number] for number in ids.tolist()]
+
+    def allowed(self, lookup: Lookup) -> Ints:
+        if lookup.listed:
+            return np.unique(self.ids(lookup.listed))
+        text = f"SELECT DISTINCT {lookup.variable} {{ {lookup.pattern} }}"
+        if text not in self._lookups:
+            self._lookups[text] = self.knowledge.stored_terms(self._prologue + text, self._call)
+        return self._lookups[text]
+
+    def confirms(self, graph: CnfGraph, solutions: Bindings) -> Bools:
+        pattern = self.pattern(graph.rest, solutions, np.arange(len(solutions)), {})
+        confirmed = np.zeros(len(solutions), dtype=bool)
+        confirmed[list(map(int, self.select(f"SELECT DISTINCT {self.row} {{ {pattern} }}")))] = True
+        return confirmed
+
+    def solutions(
+        self, graph: CnfGraph, outputs: Sequence[str], method: Method, threshold: float, seed: Bindings
+    ) -> Solutions:
+        """`outputs` are the variables that are read beyond the group. Ties are broken by them, in order."""
+        links, live = self.knowledge.links, graph.rest.variables.union(outputs)
+        search = Search(links, self, threshold * SLACK, self._call.deadline, ranks=threshold < links.table.floor)
+        table = search.predicted(graph, live, seed)
+        if search.was_cut:
+            self.note("The search reached its budget, so it followed only the best partial answers.")
+        table = replace(table, scores=rounded(table.scores))
+        order = np.lexsort((table.keys([*outputs, *sorted(table.columns.keys() - set(outputs))]), -table.scores))
+        return Solutions(table.take(order[table.scores[order] >= threshold]), "cqd-a")
+
+    def pattern(self, rest: Rest, table: Bindings, rows: Ints, labels: Mapping[str, Cells]) -> str:
+        """The rest with these rows in its slots. Each is known by its number, which joins the slots."""
+        table = table.take(rows)
+        numbers = np.array(list(map(str, rows.tolist())), dtype=object)
+
+        def fill(slot: Slot) -> str:
+            taken = np.flatnonzero(table.column(slot.marker) != NONE) if slot.marker else slice(None)
+            columns = {name: self.cells(table.columns[name][taken]) for name in slot.variables if name in table.columns}
+            shown = {name: labels[name] for name in slot.variables if name in labels}
+            return values_block({self.row: numbers[taken].tolist(), **columns, **shown})
+
+        return " ".join(piece if isinstance(piece, str) else fill(piece) for piece in rest.pieces)

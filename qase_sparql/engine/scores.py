@@ -1,0 +1,30 @@
+"""Scores as users see them."""
+
+import numpy as np
+
+from qase_sparql.arrays import Floats
+
+_DIGITS = 6
+# Rounding can lift a score over a threshold, so searches look this far below it.
+SLACK = 1 - 1e-5
+
+
+def rounded(scores: Floats) -> Floats:
+    scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.maximum(scores, 1e-200, dtype=np.float64))))
+    return np.asarray(np.round(scores * scale) / scale)
+
+
+def decimal(score: float, for_store: bool = False) -> str:
+    """As an xsd:decimal in SPARQL's syntax. The store computes with 18 places at most."""
+    if 1e-4 <= score < 1:
+        return f"{score:.{_DIGITS}g}"
+    return np.format_float_positional(round(score, 18) if for_store else score, _DIGITS, fractional=False, trim="0")
+
+
+def best_set_size(scores: Floats) -> int:
+    """How many of these falling scores give the highest expected F1, given that at least one is true."""
+    if not len(scores):
+        return 0
+    chances = scores / -np.expm1(np.log1p(-scores).sum())
+    hits = np.cumsum(chances)
+    return int(np.argmax(hits / (np.arange(1, len(hits) + 1) + hits[-1]))) + 1

@@ -1,0 +1,1 @@
+"""What is learned from a graph, and the file that keeps it."""

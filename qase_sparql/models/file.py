@@ -1,0 +1,93 @@
+"""The model file: safetensors, with one JSON document as its metadata. Nothing in it is executed."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from qase_sparql.errors import ModelError
+from qase_sparql.models.calibration import Calibration
+from qase_sparql.models.embedding import Embedding
+from qase_sparql.models.model import Model
+from qase_sparql.models.report import Report
+from qase_sparql.models.settings import SearchSettings
+from qase_sparql.models.table import LinkTable
+from qase_sparql.output import write_atomically
+
+FORMAT_VERSION = 1
+_KEY = "qase-sparql"
+
+
+def write_model(model: Model, path: str | os.PathLike[str]) -> None:
+    table = dict(vars(model.table))
+    metadata = {
+        "format": FORMAT_VERSION,
+        "fingerprint": model.fingerprint,
+        "predicates": model.predicates,
+        "floor": table.pop("floor"),
+        "cues": table.pop("cues"),
+        "report": asdict(model.report),
+        "search": asdict(model.search),
+    }
+    groups = {
+        "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
+        "embedding": vars(model.embedding),
+        "adapter": model.adapter,
+        "calibration": vars(model.calibration),
+        "table": table,
+    }
+    tensors = {
+        f"{group}.{name}": np.ascontiguousarray(array, np.int32 if array.dtype == np.int64 else None)
+        for group, arrays in groups.items()
+        for name, array in arrays.items()
+    }
+    write_atomically(Path(path), save(tensors, {_KEY: json.dumps(metadata)}))
+
+
+def read_model(path: str | os.PathLike[str]) -> Model:
+    try:
+        with Path(path).open("rb") as raw:
+            start = raw.read(64)
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the model: {error.strerror}.") from None
+    if _KEY.encode() not in start:
+        raise ModelError(f"{path}: this is not a qase-sparql model. `qase-sparql train` makes one.")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = json.loads(file.metadata()[_KEY])
+            if metadata["format"] > FORMAT_VERSION:
+                raise ModelError(
+                    f"{path}: this model has format {metadata['format']}, from a newer version. "
+                    f"This one reads up to format {FORMAT_VERSION}: upgrade qase-sparql."
+                )
+            return _model(metadata, {name: file.get_tensor(name) for name in file.offset_keys()})
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path}: the model file is truncated or damaged ({error}).") from None
+
+
+def _model(metadata: dict[str, Any], tensors: dict[str, Any]) -> Model:
+    def group(prefix: str) -> dict[str, Any]:
+        return {
+            name.removeprefix(prefix): array.astype(np.int64) if array.dtype == np.int32 else array
+            for name, array in tensors.items()
+            if name.startswith(prefix)
+        }
+
+    graph = group("graph.")
+    return Model(
+        fingerprint=metadata["fingerprint"],
+        iris=list(filter(None, graph["iris"].tobytes().decode().split("\n"))),
+        predicates=metadata["predicates"],
+        fitted_links=graph["links"],
+        embedding=Embedding(**group("embedding.")),
+        adapter=group("adapter."),
+        calibration=Calibration(**group("calibration.")),
+        table=LinkTable(floor=metadata["floor"], cues=metadata["cues"], **group("table.")),
+        report=Report.from_json(metadata["report"]),
+        search=SearchSettings(**metadata["search"]),
+    )

@@ -1,0 +1,95 @@
+"""Finding the path rules of a relation: bodies from sampled links, then their counts by walking."""
+
+import numpy as np
+
+from qase_sparql.arrays import Bools, Ints, distinct, matches, spread
+from qase_sparql.models.paths import LONGEST_PATH, WIDEST_STEP, PathRules, walk
+from qase_sparql.store.adjacency import Adjacency
+
+_SAMPLED_LINKS = 400
+_WIDEST_FRONTIER = 40_000
+_BODIES_BY_LENGTH = (60, 50, 30)
+_PILOT_SOURCES = 24
+_PATHS_A_SOURCE = 600  # what all of a relation's rules may cost together
+_COUNTED_PATHS = 300_000
+_LEAST_CONFIDENCE = 0.02
+_MOST_RULES = 64
+
+
+class Miner:
+    def __init__(self, adjacency: Adjacency, inner_relations: int) -> None:
+        """Only the first `inner_relations` relations make up longer bodies; the rest stand alone."""
+        self._adjacency = adjacency
+        self._inner = inner_relations
+        narrow = np.flatnonzero(adjacency.degrees(adjacency.sources, adjacency.relations) <= WIDEST_STEP)
+        pairs = adjacency.sources[narrow] * adjacency.node_count + adjacency.targets[narrow]
+        order = np.argsort(pairs, kind="stable")
+        self._pairs, self._pair_relations = pairs[order], adjacency.relations[narrow[order]]
+        inner = self._pair_relations < inner_relations
+        self._step_sources, self._step_targets = np.divmod(self._pairs[inner], adjacency.node_count)
+        self._step_relations = self._pair_relations[inner]
+
+    def rules(self, relation: int, sources: Ints, plausible_targets: Bools) -> PathRules:
+        random = np.random.default_rng(relation)
+        sources = random.permutation(sources)
+        bodies, cost = self._affordable(self._discover(relation, random), sources[:_PILOT_SOURCES])
+        counted = sources[: int(_COUNTED_PATHS / (cost + len(bodies) / 4 + 1))]
+        owners, ends, rules, _ = walk(self._adjacency, counted, bodies)
+        starts = counted[owners]
+        plausible = plausible_targets[ends]
+        holds = self._adjacency.contains(starts, relation, ends)
+        filled = self._adjacency.degrees(starts, relation) > 0
+        support, cases, filled_cases = (
+            np.bincount(rules[plausible & mask], minlength=len(bodies)) for mask in (holds, True, filled)
+        )
+        found = PathRules(bodies, support, cases, filled_cases)
+        order = np.argsort(-support * found.confidence, kind="stable")
+        order = order[(support[order] >= 2) & (found.filled_confidence[order] >= _LEAST_CONFIDENCE)]
+        kept = order[:_MOST_RULES]
+        return PathRules(bodies[kept], support[kept], cases[kept], filled_cases[kept])
+
+    def _discover(self, relation: int, random: np.random.Generator) -> Ints:
+        """The bodies that most often join the two ends of a link."""
+        adjacency = self._adjacency
+        span = adjacency.of_relation(relation)
+        sample = span.start + random.permutation(span.stop - span.start)[:_SAMPLED_LINKS]
+        starts, goals = adjacency.sources[sample], adjacency.targets[sample]
+        owners, nodes = np.arange(len(sample)), starts
+        steps = np.empty((len(sample), 0), dtype=np.int64)
+        found = []
+        for length, most in enumerate(_BODIES_BY_LENGTH, 1):
+            rows, positions = matches(self._pairs, nodes * adjacency.node_count + goals[owners])
+            last = self._pair_relations[positions]
+            allowed = last != relation if length == 1 else last < self._inner
+            paths = np.column_stack([steps[rows], last])[allowed]
+            shape = (adjacency.relation_count,) * length
+            seen = distinct(np.ravel_multi_index(tuple(paths.T), shape) * len(sample) + owners[rows][allowed])
+            codes, counts = np.unique(seen // len(sample), return_counts=True)
+            best = np.argsort(-counts, kind="stable")[: min(most, int((counts >= 2).sum()))]
+            bodies = np.column_stack(np.unravel_index(codes[best], shape))
+            found.append(np.pad(bodies, ((0, 0), (0, LONGEST_PATH - length)), constant_values=-1))
+            if length < LONGEST_PATH:
+                rows, positions = self._some_steps(nodes, random)
+                onward = self._step_targets[positions]
+                fresh = (onward != starts[owners[rows]]) & (onward != goals[owners[rows]])
+                rows, positions, nodes = rows[fresh], positions[fresh], onward[fresh]
+                owners, steps = owners[rows], np.column_stack([steps[rows], self._step_relations[positions]])
+        return np.concatenate(found)
+
+    def _some_steps(self, nodes: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
+        """The steps out of these nodes, or a sample that favours the nodes with few."""
+        starts = np.searchsorted(self._step_sources, nodes)
+        counts = np.searchsorted(self._step_sources, nodes, side="right") - starts
+        taken = np.minimum(counts, max(2, 2 * _WIDEST_FRONTIER // max(len(nodes), 1)))
+        rows, offsets = spread(random.integers(0, counts + 1), taken)
+        return rows, starts[rows] + offsets % counts[rows]
+
+    def _affordable(self, bodies: Ints, pilot: Ints) -> tuple[Ints, float]:
+        """The cheapest bodies that fit the budget, and the paths that they take from one source."""
+        costs = np.zeros(len(bodies))
+        for source in np.array_split(pilot, 4):
+            _, _, rules, paths = walk(self._adjacency, source, bodies)
+            costs += np.bincount(rules, paths, len(bodies)) / max(len(pilot), 1)
+        order = np.argsort(costs, kind="stable")
+        kept = order[np.cumsum(costs[order]) <= _PATHS_A_SOURCE]
+        return bodies[kept], float(costs[kept].sum())

@@ -1,0 +1,28 @@
+"""Using every core on work that is made of many small array operations."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_MOST_THREADS = 8
+
+
+def in_parallel(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """One item a core. Splitting each operation across the cores instead gains little, and stalls under load."""
+    threads = torch.get_num_threads()
+
+    def prepare() -> None:
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # regularisation breeds denormal numbers, which slow a CPU many times over
+
+    pool = ThreadPoolExecutor(min(threads, os.cpu_count() or 1, _MOST_THREADS), initializer=prepare)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        torch.set_num_threads(threads)

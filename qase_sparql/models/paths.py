@@ -1,0 +1,56 @@
+"""Path rules: a link is likely where a path of up to three steps joins its ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qase_sparql.arrays import Floats, Ints, run_starts, spread
+from qase_sparql.store.adjacency import Adjacency
+
+LONGEST_PATH = 3
+WIDEST_STEP = 100
+_SMOOTHING = 3
+
+
+@dataclass(frozen=True)
+class PathRules:
+    """The rules of one relation."""
+
+    bodies: Ints  # [rules, LONGEST_PATH]: relations, then -1
+    support: Ints  # pairs that the path joins, and that have the link
+    cases: Ints  # pairs that the path joins
+    filled_cases: Ints  # those whose source has the relation at all
+
+    @property
+    def confidence(self) -> Floats:
+        return self.support / (self.cases + _SMOOTHING)
+
+    @property
+    def filled_confidence(self) -> Floats:
+        """The PCA confidence of Galárraga et al. 2013: an empty slot is no counter-example."""
+        return self.support / (self.filled_cases + _SMOOTHING)
+
+
+def walk(adjacency: Adjacency, sources: Ints, bodies: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Follows each body from each source: (index of the source, end, index of the body, number of paths).
+
+    The result is sorted. No path visits an entity twice, so none can lean on the link that it predicts.
+    """
+    owners, rules = np.divmod(np.arange(len(sources) * len(bodies)), max(len(bodies), 1))
+    visited = [sources[owners]]
+    lengths, arrivals = (bodies >= 0).sum(axis=1), []
+    for step in range(LONGEST_PATH):
+        starts, counts = adjacency.spans(visited[-1], bodies[rules, step])
+        rows, positions = spread(starts, np.where(counts > WIDEST_STEP, 0, counts))
+        ends = adjacency.targets[positions]
+        fresh = np.logical_and.reduce([nodes[rows] != ends for nodes in visited])
+        done = (lengths[rules] == step + 1)[rows]
+        arrived, going = rows[fresh & done], fresh & ~done
+        arrivals.append((owners[arrived] * adjacency.node_count + ends[fresh & done]) * len(bodies) + rules[arrived])
+        rows = rows[going]
+        owners, rules = owners[rows], rules[rows]
+        visited = [*(nodes[rows] for nodes in visited), ends[going]]
+    keys = np.sort(np.concatenate(arrivals))
+    starts = run_starts(keys)
+    pairs, rules = np.divmod(keys[starts], max(len(bodies), 1))
+    return *np.divmod(pairs, adjacency.node_count), rules, np.diff(starts, append=len(keys))

@@ -1,0 +1,39 @@
+"""The confident links, computed once. They have the last word: any other link scores below their floor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qase_sparql.arrays import Floats, Ints
+from qase_sparql.models.paths import LONGEST_PATH
+
+LOWEST_FLOOR = 0.001
+
+
+@dataclass(frozen=True)
+class LinkTable:
+    links: Ints  # [links, 3], sorted by predicate
+    scores: Floats
+    floor: float
+    tail_offsets: Floats  # for each predicate, the embedding score of a link at the floor; inf if it has none
+    reason_ids: Ints  # for each link, a row of `reasons`
+    reasons: Ints  # see `Reason`
+    mentions: Ints  # [mentions, 2]: the first entity's text names the second
+    cues: list[str]
+
+    @classmethod
+    def empty(cls, predicate_count: int) -> "LinkTable":
+        def nothing(*width: int) -> Ints:
+            return np.empty((0, *width), dtype=np.int64)
+
+        offsets = np.full(predicate_count, np.inf, dtype=np.float32)
+        return cls(
+            nothing(3),
+            np.empty(0, np.float32),
+            LOWEST_FLOOR,
+            offsets,
+            nothing(),
+            nothing(5 + LONGEST_PATH),
+            nothing(2),
+            [],
+        )

@@ -1,0 +1,50 @@
+"""Listening for requests."""
+
+import ipaddress
+import signal
+import socket
+
+import uvicorn
+from starlette.applications import Starlette
+
+from qase_sparql.errors import QaseError
+
+
+class Listener:
+    """Takes its port at once, so that one in use is reported before any training."""
+
+    def __init__(self, host: str, port: int) -> None:
+        try:
+            family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+            self._socket = socket.socket(family, kind, protocol)
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            self._socket.bind(address)
+        except OSError as error:
+            raise QaseError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{self._socket.getsockname()[1]}"
+        # On loopback, any other Host is a web page that has pointed its own name at this machine.
+        is_loopback = ipaddress.ip_address(address[0]).is_loopback
+        self.allowed_hosts = (name, "localhost", "127.0.0.1", "[::1]") if is_loopback else ("*",)
+
+    def start(self) -> None:
+        """From here on, connections wait to be served."""
+        try:
+            self._socket.listen(2048)
+        except OSError as error:
+            raise QaseError(f"Cannot listen on {self.url}: {error.strerror}.") from None
+
+    def serve(self, app: Starlette, drain_seconds: float) -> None:
+        config = uvicorn.Config(
+            app,
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=int(drain_seconds) + 1,
+        )
+        # Having drained, uvicorn raises the signal again, which would skip the callers' clean-up.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        uvicorn.Server(config).run([self._socket])

@@ -1,0 +1,1 @@
+"""RDF sources, the store that answers exactly, and the graph as integer arrays."""

@@ -1,0 +1,116 @@
+"""The default graph as integer arrays."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qase_sparql.arrays import Bools, Ints, scramble
+from qase_sparql.store.adjacency import Adjacency, both_ways
+from qase_sparql.store.base import TSV, Call, Store
+from qase_sparql.store.terms import is_iri
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Numbered so that the same triples give the same arrays, whatever file they came from."""
+
+    terms: list[str]  # IRIs in order, then blank nodes, then literals in order
+    iri_count: int
+    entity_count: int  # IRIs and blank nodes
+    predicates: list[str]  # those with a link first
+    link_predicate_count: int
+    links: Ints  # [links, 3]: subject, predicate, object
+    values: Ints  # [triples, 3]: the triples whose object is a literal
+    fingerprint: str
+
+    @cached_property
+    def term_ids(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+    @cached_property
+    def predicate_ids(self) -> dict[str, int]:
+        return {iri: number for number, iri in enumerate(self.predicates)}
+
+    @cached_property
+    def link_predicate_ids(self) -> dict[str, int]:
+        return {iri: number for number, iri in enumerate(self.predicates[: self.link_predicate_count])}
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        return Adjacency(self.links, self.entity_count, self.link_predicate_count)
+
+    @property
+    def triple_count(self) -> int:
+        return len(self.links) + len(self.values)
+
+    def between_iris(self, links: Ints) -> Bools:
+        return np.asarray((links[:, 0] < self.iri_count) & (links[:, 2] < self.iri_count))
+
+    def links_from(self, other: "Graph") -> Ints:
+        """The other graph's links between IRIs in this graph's numbers, less those with an unknown term."""
+        entities = np.array([self.term_ids.get(iri, -1) for iri in other.terms[: other.iri_count]], np.int64)
+        predicates = np.array([self.link_predicate_ids.get(iri, -1) for iri in other.predicates], np.int64)
+        subjects, used, objects = other.links[other.between_iris(other.links)].T
+        links = np.column_stack([entities[subjects], predicates[used], entities[objects]])
+        return links[(links >= 0).all(axis=1)]
+
+
+def read_graph(store: Store) -> Graph:
+    table = store.query("SELECT ?s ?p ?o { ?s ?p ?o }", TSV, Call()).decode()
+    cells = table.replace("\n", "\t").split("\t")[3:-1]
+    subjects, predicates, objects = cells[0::3], cells[1::3], cells[2::3]
+    nodes = {*subjects, *objects}
+    iris = sorted(filter(is_iri, nodes))
+    blanks = [node for node in nodes if node.startswith("_:")]
+    literals = sorted(nodes.difference(iris, blanks))
+    entity_count = len(iris) + len(blanks)
+    terms, names = iris + blanks + literals, sorted(set(predicates))
+    ends = _numbered(subjects + objects, terms).reshape(2, -1)
+    triples = np.column_stack([ends[0], _numbered(predicates, names), ends[1]])
+
+    colours = _colours(triples, len(terms), slice(len(iris), entity_count))
+    digest = hashlib.sha256("\n".join(iris + literals + names).encode())
+    digest.update(np.sort(_triple_hashes(colours, triples)).tobytes())
+
+    term_order = np.arange(len(terms))
+    term_order[len(iris) : entity_count] = len(iris) + np.argsort(colours[len(iris) : entity_count])
+    has_link = np.bincount(triples[triples[:, 2] < entity_count, 1], minlength=len(names)) > 0
+    predicate_order = np.argsort(~has_link, kind="stable")
+    triples[:, [0, 2]] = np.argsort(term_order)[triples[:, [0, 2]]]
+    triples[:, 1] = np.argsort(predicate_order)[triples[:, 1]]
+    triples = triples[np.lexsort((triples[:, 2], triples[:, 0], triples[:, 1]))]
+    is_link = triples[:, 2] < entity_count
+    return Graph(
+        terms=[terms[number] for number in term_order.tolist()],
+        iri_count=len(iris),
+        entity_count=entity_count,
+        predicates=[names[number] for number in predicate_order],
+        link_predicate_count=int(has_link.sum()),
+        links=triples[is_link],
+        values=triples[~is_link],
+        fingerprint=digest.hexdigest(),
+    )
+
+
+def _numbered(cells: list[str], names: list[str]) -> Ints:
+    numbers = {name: number for number, name in enumerate(names)}
+    return np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+
+
+def _triple_hashes(colours: Ints, triples: Ints) -> Ints:
+    return scramble(scramble(scramble(colours[triples[:, 0]]) + triples[:, 1]) + colours[triples[:, 2]])
+
+
+def _colours(triples: Ints, term_count: int, blanks: slice) -> Ints:
+    """A number for each term. A blank node's comes from its surroundings: its label is new on every load."""
+    colours = np.arange(term_count)
+    colours[blanks] = -1
+    edges = both_ways(triples)
+    edges = edges[colours[edges[:, 0]] == -1]
+    for _ in range(4):
+        sums = np.zeros(term_count, dtype=np.int64)
+        np.add.at(sums, edges[:, 0], _triple_hashes(colours, edges))
+        colours[blanks] = sums[blanks]
+    return colours

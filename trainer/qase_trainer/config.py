@@ -1,0 +1,76 @@
+"""Training settings. None is needed: what is left unset follows from the graph."""
+
+import os
+import tomllib
+import types
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from qase_sparql.errors import OptionError
+from qase_sparql.models.settings import SearchSettings
+from qase_sparql.store.files import read_text
+
+
+@dataclass(frozen=True)
+class EmbeddingConfig:
+    rank: int | None = None
+    epochs: int | None = None  # at most
+    batch: int | None = None
+    negatives: int | None = None
+    regularisation: float = 0.05
+    relation_weight: float = 0.25
+    folds: int | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
+    search: SearchSettings = field(default_factory=SearchSettings)
+
+
+ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def read_config(source: ConfigSource) -> Config:
+    """From a TOML file, or from a mapping of the same shape."""
+    if source is None or isinstance(source, Config):
+        return source or Config()
+    if isinstance(source, Mapping):
+        config: Config = _checked(Config, source, "")
+        return config
+    try:
+        return read_config(tomllib.loads(read_text(Path(source))))
+    except (tomllib.TOMLDecodeError, OptionError) as error:
+        raise OptionError(f"{source}: {error}") from None
+
+
+def _checked(kind: Any, value: Any, name: str) -> Any:
+    if get_origin(kind) in (Union, types.UnionType):
+        return _checked(get_args(kind)[0], value, name)
+    if is_dataclass(kind) and isinstance(kind, type):
+        if not isinstance(value, Mapping):
+            raise OptionError(f"{name} must be a table, such as [{name}].")
+        kinds, prefix = get_type_hints(kind), f"{name}." if name else ""
+        for key in value.keys() - kinds.keys():
+            raise OptionError(
+                f"unknown key {prefix}{key}. The keys here are {', '.join(each.name for each in fields(kind))}."
+            )
+        return kind(**{key: _checked(kinds[key], inner, prefix + key) for key, inner in value.items()})
+    if get_origin(kind) is Literal:
+        fits, expected = value in get_args(kind), "one of " + ", ".join(get_args(kind))
+    elif get_origin(kind) is tuple:
+        fits, expected = (
+            isinstance(value, list | tuple) and all(isinstance(item, str) for item in value),
+            "a list of strings",
+        )
+    elif kind is bool:
+        fits, expected = isinstance(value, bool), "true or false"
+    elif kind is int:
+        fits, expected = type(value) is int and value > 0, "a whole number above 0"
+    else:
+        fits, expected = type(value) in (int, float) and value >= 0, "a number, 0 or more"
+    if not fits:
+        raise OptionError(f"{name} must be {expected}, not {value!r}.")
+    return tuple(value) if isinstance(value, list) else value

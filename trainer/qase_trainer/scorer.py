@@ -1,0 +1,181 @@
+"""Training the link scorer: embeddings and rules on each fold, the adapter on all, and then the table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from qase_sparql.arrays import Floats, Ints
+from qase_sparql.deadline import Deadline
+from qase_sparql.models.adapter import Adapter
+from qase_sparql.models.embedding import Embedding
+from qase_sparql.models.evidence import Evidence
+from qase_sparql.models.model import Model
+from qase_sparql.models.parallel import in_parallel
+from qase_sparql.models.scoring import score_candidates
+from qase_sparql.models.text import read_text_evidence
+from qase_sparql.store.adjacency import Adjacency
+from qase_sparql.store.graph import Graph
+from qase_trainer.adapter import fit_adapter
+from qase_trainer.calibration import estimate_ratio, fit_calibration
+from qase_trainer.config import Config
+from qase_trainer.embedding import EmbeddingSizes, EmbeddingTrainer
+from qase_trainer.examples import Examples, gather_examples
+from qase_trainer.folds import Fold, given_fold, random_folds
+from qase_trainer.progress import Progress
+from qase_trainer.summary import summarise
+
+_FEWEST_LINKS = 100
+_FEWEST_HITS = 20
+_VALIDATED_LINKS = 1000
+_PATIENCE = 3
+_LEAST_GAIN = 0.002
+_FINAL_EPOCHS = 3
+_OUT_OF_TIME = "The time limit cut training short, so there are fewer predictions than there could be."
+
+
+@dataclass(frozen=True)
+class Run:
+    """What every stage of one training run needs."""
+
+    graph: Graph
+    config: Config
+    device: torch.device
+    seed: int
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    fold: Fold | None = None  # the first
+    fold_embedding: Embedding | None = None  # which never saw that fold's held-out links
+
+
+class ScorerTraining:
+    def __init__(self, run: Run, holdout: Ints | None, missing: float | None, deadline: Deadline) -> None:
+        self._run, self._graph, self._missing, self._deadline = run, run.graph, missing, deadline
+        self._random = np.random.default_rng(run.seed)
+        self._may_fit_all = holdout is None
+        self._folds = (
+            random_folds(run.graph, run.config.embedding.folds, self._random)
+            if holdout is None
+            else [given_fold(run.graph, holdout)]
+        )
+        self._epochs = run.config.embedding.epochs or 30
+        self._was_hurried = False
+
+    def run(self) -> Trained:
+        graph, run = self._graph, self._run
+        if (count := int(graph.between_iris(graph.links).sum())) < _FEWEST_LINKS:
+            why = f"it has {count} links between IRIs, and needs at least {_FEWEST_LINKS}"
+            return self._untrained(f"There is too little to learn from: {why}.")
+        run.progress("Reading the text", 1)
+        self._text = read_text_evidence(graph)
+        embeddings = self._embed_folds(self._deadline.share(0.5))
+        examples, held_out = self._survey([before for before, _ in embeddings], self._deadline.share(0.35))
+        if examples is None or examples.held_out.sum() < _FEWEST_HITS:
+            if self._was_hurried:
+                return self._untrained("The time limit was too short to learn anything.")
+            return self._untrained("There is too little to learn from: almost no held-out link could be found again.")
+
+        run.progress("Fitting the scores", 1)
+        fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
+        ratio = self._ratio(examples, fitted.unseen_logits, int(held_out.sum()))
+        thinning = len(self._folds[0].kept) / len(graph.links) if self._may_fit_all else 1
+        calibration = fit_calibration(examples, fitted.unseen_logits, np.full(len(held_out), ratio), thinning)
+        embedding, kept = (
+            Embedding.mean_of([after for _, after in embeddings]),
+            graph.links if self._may_fit_all else self._folds[0].kept,
+        )
+        unfitted = None if len(kept) == len(graph.links) else kept
+        evidence = Evidence(graph, self._text, embedding, run.device, graph.links, unfitted, unfitted, thinning)
+        advance = run.progress("Scoring the missing links", graph.link_predicate_count)
+        table = score_candidates(evidence, Adapter(fitted.weights, run.device), calibration, self._deadline, advance)
+
+        missing = ratio * len(self._folds[0].held_out)
+        scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
+        notes = [_OUT_OF_TIME] * (self._was_hurried or self._deadline.passed)
+        report = summarise(graph, table, examples, scores, held_out, missing / (missing + count), notes)
+        model = replace(
+            Model.untrained(graph, ""),
+            fitted_links=kept,
+            embedding=embedding,
+            adapter=fitted.weights,
+            calibration=calibration,
+            table=table,
+            report=report,
+            search=run.config.search,
+        )
+        return Trained(model, self._folds[0], embeddings[0][0])
+
+    def _untrained(self, why: str) -> Trained:
+        return Trained(Model.untrained(self._graph, f"{why} Nothing is predicted."))
+
+    def _ratio(self, examples: Examples, logits: Floats, held_out_count: int) -> float:
+        if self._missing is None:
+            return estimate_ratio(examples, logits, held_out_count)
+        stored = self._graph.between_iris(self._graph.links).sum()
+        return float(self._missing / (1 - self._missing) * stored / len(self._folds[0].held_out))
+
+    def _embed_folds(self, deadline: Deadline) -> list[tuple[Embedding, Embedding]]:
+        """For each fold that time allows, its embedding before and after it was shown the held-out links."""
+        advance = self._run.progress("Learning embeddings", self._epochs * len(self._folds))
+
+        def embed(number: int) -> tuple[Embedding, Embedding] | None:
+            if number and deadline.passed:
+                return None
+            graph, run = self._graph, self._run
+            trainer = EmbeddingTrainer(
+                graph.entity_count, graph.link_predicate_count, self._sizes(), run.device, run.seed + number
+            )
+            self._was_hurried |= not self._converge(trainer, self._folds[number], deadline.share(0.85), advance)
+            before = trainer.snapshot()
+            for _ in range(_FINAL_EPOCHS * self._may_fit_all):
+                trainer.run_epoch(graph.links, deadline)
+            return before, trainer.snapshot()
+
+        numbers = range(len(self._folds))
+        return list(filter(None, in_parallel(embed, numbers) if len(numbers) > 1 else map(embed, numbers)))
+
+    def _converge(self, trainer: EmbeddingTrainer, fold: Fold, deadline: Deadline, advance: Callable[[], None]) -> bool:
+        """Trains until the held-out links stop ranking better. False if time ran out first."""
+        graph = self._graph
+        known = Adjacency(np.concatenate([fold.kept, fold.held_out]), graph.entity_count, graph.link_predicate_count)
+        sample = np.random.default_rng(self._run.seed).permutation(fold.held_out)[:_VALIDATED_LINKS]
+        best, best_epoch = -1.0, 0
+        for epoch in range(self._epochs):
+            trainer.run_epoch(fold.kept, deadline)
+            advance()
+            if deadline.passed:
+                return False
+            if (quality := trainer.mean_reciprocal_rank(sample, known)) > best + _LEAST_GAIN:
+                best, best_epoch = quality, epoch
+            if epoch >= best_epoch + _PATIENCE:
+                break
+        return True
+
+    def _survey(self, embeddings: list[Embedding], deadline: Deadline) -> tuple[Examples | None, Ints]:
+        """The folds' examples, and how many links of each predicate they held out."""
+        graph, run = self._graph, self._run
+        advance = run.progress("Finding rules", graph.link_predicate_count * len(embeddings))
+        parts, held_out = list[Examples](), np.zeros(graph.link_predicate_count, np.int64)
+        for number, (fold, embedding) in enumerate(zip(self._folds, embeddings, strict=False)):
+            if not deadline.passed:
+                evidence = Evidence(graph, self._text, embedding, run.device, fold.kept)
+                found, counts = gather_examples(evidence, fold.held_out, run.seed + number, deadline, advance)
+                parts, held_out = parts + found, held_out + counts
+        self._was_hurried |= deadline.passed
+        return Examples.join(parts) if parts else None, held_out
+
+    def _sizes(self) -> EmbeddingSizes:
+        config, links = self._run.config.embedding, len(self._graph.links)
+        is_large = links > 60_000
+        return EmbeddingSizes(
+            rank=config.rank or (128 if is_large else 64),
+            batch=config.batch or int(np.clip(links // 20, 32, 1024 if is_large else 512)),
+            negatives=config.negatives or (512 if is_large else 256),
+            regularisation=config.regularisation,
+            relation_weight=config.relation_weight,
+        )

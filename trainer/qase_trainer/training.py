@@ -1,0 +1,62 @@
+"""From sources to a model."""
+
+from typing import Literal, get_args
+
+import torch
+
+from qase_sparql.arrays import Ints
+from qase_sparql.deadline import Deadline
+from qase_sparql.errors import OptionError
+from qase_sparql.models.device import choose_device
+from qase_sparql.models.model import Model
+from qase_sparql.store.graph import Graph, read_graph
+from qase_sparql.store.sources import Sources, load
+from qase_trainer.config import ConfigSource, read_config
+from qase_trainer.progress import Progress, silent
+from qase_trainer.scorer import Run, ScorerTraining
+
+TrainedMethods = Literal["all", "cqd-a", "qase"]
+
+
+def train(
+    sources: "Sources | Graph",
+    *,
+    method: TrainedMethods = "all",
+    holdout: "Sources | None" = None,
+    missing: float | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    config: ConfigSource = None,
+    merge_graphs: bool = True,
+    progress: Progress = silent,
+) -> Model:
+    """Learns from a path, an rdflib.Graph or a pyoxigraph.Store, or from a list of them.
+
+    `holdout` holds links to calibrate on, to which nothing else is fitted. `missing` is the share of the
+    true links that the graph lacks, where that is known. `time_limit` is in seconds.
+    """
+    deadline = Deadline(time_limit)
+    if method not in get_args(TrainedMethods):
+        raise OptionError(f"method must be all, cqd-a or qase, not {method!r}.")
+    if missing is not None and not 0 < missing < 1:
+        raise OptionError(f"missing must be a share between 0 and 1, such as 0.1, not {missing}.")
+    if seed < 0:
+        raise OptionError(f"seed must be 0 or more, not {seed}.")
+    settings, chosen_device = read_config(config), choose_device(device)
+    graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
+    held_out = None if holdout is None else _held_out_links(graph, holdout)
+    run = Run(graph, settings, chosen_device, seed, progress)
+    # Denormal numbers, which regularisation breeds, slow a CPU many times over.
+    torch.set_flush_denormal(True)
+    try:
+        return ScorerTraining(run, held_out, missing, deadline).run().model
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def _held_out_links(graph: Graph, holdout: Sources) -> Ints:
+    links = graph.links_from(read_graph(load(holdout)))
+    if not len(links):
+        raise OptionError("The holdout has no link between entities of the graph, with one of its predicates.")
+    return links
