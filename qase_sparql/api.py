@@ -45,7 +45,7 @@ class Engine:
         if model is None:
             model = Model.untrained(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
         self.model = (model if isinstance(model, Model) else Model.load(model)).for_graph(graph, device)
-        self._answerer = Answerer(Knowledge(store, graph, self.model))
+        self._answerer = Answerer(Knowledge(store, graph, self.model, device))
 
     def query(
         self,

@@ -31,7 +31,7 @@ def open_knowledge(store: Store, model_file: Path | None, device: str) -> Knowle
     model = Model.load(model_file) if model_file else _cached_model(store, graph, device)
     if model.fingerprint != graph.fingerprint:
         note([f"The data is not what {model_file} was trained on, so the model is being applied to it anew."])
-    return Knowledge(store, graph, model.for_graph(graph, device))
+    return Knowledge(store, graph, model.for_graph(graph, device), device)
 
 
 def without_model(store: Store) -> Knowledge:

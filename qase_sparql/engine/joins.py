@@ -18,7 +18,8 @@ class Joiner:
         self.reset()
 
     def reset(self) -> None:
-        self.was_cut, self._gives_up, self._budget = False, False, self._settings.budget
+        self.was_cut = self.passed_budget = self._gives_up = False
+        self._budget = self._settings.budget
 
     def limit_strictly(self, rows: int) -> None:
         """Until `reset`, a step that would pass this many rows gives none at all."""
@@ -87,7 +88,7 @@ class Joiner:
     def _spread(self, table: Bindings, starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
         """Past the budget, the best rows are followed first."""
         if counts.sum() > self._budget:
-            self.was_cut = True
+            self.was_cut = self.passed_budget = True
             order = np.argsort(-table.scores, kind="stable")
             before = np.empty_like(counts)
             before[order] = np.cumsum(counts[order]) - counts[order]

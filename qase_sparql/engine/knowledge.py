@@ -2,6 +2,7 @@
 
 from difflib import get_close_matches
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from qase_sparql.store.base import Call, Store, select_lines
 from qase_sparql.store.graph import Graph
 from qase_sparql.store.terms import COMMON_PREFIXES, in_full, local_name, shorten
 
+if TYPE_CHECKING:
+    from qase_sparql.models.cones.predictor import ConePredictor
+
 NAMESPACE = "urn:qase:"
 _CACHED_LOOKUPS = 256
 
@@ -24,9 +28,10 @@ def default_prefixes(store: Store) -> dict[str, str]:
 
 
 class Knowledge:
-    def __init__(self, store: Store, graph: Graph, model: Model) -> None:
+    def __init__(self, store: Store, graph: Graph, model: Model, device: str = "auto") -> None:
         """The model must be this graph's: see `Model.for_graph`."""
         self.store, self.graph, self.model = store, graph, model
+        self._device = device
         self.links = Links(graph, model)
         self.prefixes = default_prefixes(store)
         self._lookups: dict[str, Ints] = {}
@@ -34,6 +39,13 @@ class Knowledge:
     @cached_property
     def explainer(self) -> Explainer:
         return Explainer(self.links, self.prefixes)
+
+    @cached_property
+    def cones(self) -> "ConePredictor":
+        from qase_sparql.models.cones.predictor import ConePredictor  # only now is torch needed
+
+        assert self.model.cones
+        return ConePredictor(self.model.cones, self.model.calibration, self._device)
 
     def iri(self, name: str) -> str:
         """From an IRI as a person types it: prefixed, bare or in angle brackets."""

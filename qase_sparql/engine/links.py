@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, find
+from qase_sparql.arrays import Floats, Ints, find, spread
 from qase_sparql.engine.scores import SLACK
 from qase_sparql.models.model import Model
 from qase_sparql.store.graph import Graph
@@ -59,6 +59,13 @@ class Links:
         keys = sources * _STRIDE + targets
         order = np.argsort(keys)
         return Edges(keys[order], sources[order], targets[order], scores[order])
+
+    def rejected(self, sources: Ints, relation: int) -> tuple[Ints, Ints]:
+        """The links that a person has ruled out, as (index of the source, target)."""
+        edges = self.edges(relation, predicted_only=True)
+        rows, positions = spread(*edges.spans(sources))
+        ruled_out = edges.scores[positions] == 0
+        return rows[ruled_out], edges.targets[positions[ruled_out]]
 
     def can_rank(self, relation: int) -> bool:
         """Whether links beyond the table have a score."""

@@ -1,5 +1,6 @@
 """One query's predicted solutions: found by a method, and finished by the store."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,11 +9,13 @@ import numpy as np
 from qase_grammar.cnf import CnfGraph, Lookup, Rest, Slot
 from qase_sparql.arrays import Bools, Ints
 from qase_sparql.engine.bindings import NONE, Bindings
+from qase_sparql.engine.cones import cone_solutions
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.options import Method
 from qase_sparql.engine.plan import Plan
 from qase_sparql.engine.scores import SLACK, rounded
 from qase_sparql.engine.search import Search
+from qase_sparql.engine.trees import NotATreeError
 from qase_sparql.engine.values import Cells, values_block
 from qase_sparql.store.base import Call, select_lines
 
@@ -72,12 +75,28 @@ class Prediction:
         """`outputs` are the variables that are read beyond the group. Ties are broken by them, in order."""
         links, live = self.knowledge.links, graph.rest.variables.union(outputs)
         search = Search(links, self, threshold * SLACK, self._call.deadline, ranks=threshold < links.table.floor)
-        table = search.predicted(graph, live, seed)
-        if search.was_cut:
+
+        def from_cones() -> Bindings:
+            afresh = Search(links, self, threshold * SLACK, self._call.deadline, ranks=False)
+            return cone_solutions(self.knowledge, self, afresh, graph, live, threshold * SLACK, seed)
+
+        table, source = None, "qase"
+        if method == "qase":
+            try:
+                table = from_cones()
+            except NotATreeError as error:
+                self.note(f"CQD-A answers this, because the cones cannot: {error}.")
+        if table is None:
+            table, source = search.predicted(graph, live, seed), "cqd-a"
+        if method == "auto" and search.passed_budget:
+            with contextlib.suppress(NotATreeError):
+                table, source = from_cones(), "qase"
+                self.note("The search would pass its budget, so the cones answer this.")
+        if search.was_cut and source == "cqd-a":
             self.note("The search reached its budget, so it followed only the best partial answers.")
         table = replace(table, scores=rounded(table.scores))
         order = np.lexsort((table.keys([*outputs, *sorted(table.columns.keys() - set(outputs))]), -table.scores))
-        return Solutions(table.take(order[table.scores[order] >= threshold]), "cqd-a")
+        return Solutions(table.take(order[table.scores[order] >= threshold]), source)
 
     def pattern(self, rest: Rest, table: Bindings, rows: Ints, labels: Mapping[str, Cells]) -> str:
         """The rest with these rows in its slots. Each is known by its number, which joins the slots."""

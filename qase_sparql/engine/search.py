@@ -46,6 +46,11 @@ class Search:
         """Whether the budget made it drop rows."""
         return self._joiner.was_cut
 
+    @property
+    def passed_budget(self) -> bool:
+        """Whether it dropped rows that links of the table gave, rather than only the tail of a ranking."""
+        return self._joiner.passed_budget
+
     def predicted(self, graph: CnfGraph, live: frozenset[str], seed: Bindings) -> Bindings:
         """The best derivation for each binding of the live variables, where that assumes a link."""
         joiner = self._joiner
@@ -60,6 +65,10 @@ class Search:
                 tables = self._merged([table for found in pivoted for table in found], live, frozenset())
         table = Bindings.stack(tables)
         return table.take((table.assumed != NONE).any(axis=1))
+
+    def narrowed(self, conditions: CnfGraph, live: frozenset[str], table: Bindings) -> Bindings:
+        """Solutions from elsewhere, after a graph of lookups and negations."""
+        return Bindings.stack(self._solve(conditions, [table], live, frozenset()))
 
     def _solve(
         self, graph: CnfGraph, tables: list[Bindings], live: frozenset[str], later: frozenset[str]

@@ -1,4 +1,4 @@
-"""From the adapter's logit to a score: the chance that a link is true."""
+"""From the adapter's logits to a score: the chance that a link is true."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from qase_sparql.arrays import Floats, Ints
 
-_BEND_FROM = 0.75
-_HIGHEST = 0.99
+SINGLY, WITH_SLOT = 0, 1  # the ways in which a link goes missing; the adapter has a logit for each
+HIGHEST_SCORE = 0.99
+_BEND_FROM = 0.85
+_HIGHEST_ON_TRUST = 0.7
 
 
 @dataclass(frozen=True)
@@ -18,19 +20,48 @@ class Calibration:
     the chance that a candidate is truly missing is k times the odds.
     """
 
-    logits: Floats  # rising
-    log_odds: Floats  # observed at those logits, on examples that the adapter had not seen
-    ratios: Floats  # k, for each predicate
+    logits: Floats  # [2, knots], rising
+    log_odds: Floats  # [2, knots]: observed at those logits, on examples that the adapter had not seen
+    ratios: Floats  # [predicates, 2]: k, as far as the graph shows it
+    trusted_ratios: Floats  # [predicates]: what is added to k on trust, since no graph is complete
     thinning: Floats  # one number: see `Evidence`
 
-    def scores(self, logits: Floats, predicate: Ints | int) -> Floats:
-        below = np.minimum(logits - self.logits[0], 0)
-        odds = np.exp(np.interp(logits, self.logits, self.log_odds) + below)
-        return bend(self.ratios[predicate] * odds).astype(np.float32)
+    def predicts(self, predicate: int) -> bool:
+        return bool(self.ratios[predicate].sum() + self.trusted_ratios[predicate] > 0)
+
+    def scores(self, logits: Floats, predicate: Ints | int, trust: Floats | float = 1) -> Floats:
+        """`trust` is how far each link deserves the benefit of the doubt."""
+        singly, with_slot = (
+            observed_odds(logits[:, way], self.logits[way], self.log_odds[way]) for way in (SINGLY, WITH_SLOT)
+        )
+        shown = self.ratios[predicate, SINGLY] * singly + self.ratios[predicate, WITH_SLOT] * with_slot
+        return _score(shown, self.trusted_ratios[predicate] * trust * singly).astype(np.float32)
+
+    def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
+        """For answers that may lack a link of any of these predicates."""
+        return _score(
+            self.ratios[predicates, SINGLY].mean() * odds, self.trusted_ratios[predicates].mean() * trust * odds
+        )
+
+
+def observed_odds(logits: Floats, knots: Floats, log_odds: Floats) -> Floats:
+    return np.asarray(np.exp(np.interp(logits, knots, log_odds) + np.minimum(logits - knots[0], 0)))
+
+
+def _score(shown: Floats, trusted: Floats) -> Floats:
+    """The benefit of the doubt alone never gives a high score."""
+    score = bend(shown)
+    return np.asarray(score + (HIGHEST_SCORE - score) * _HIGHEST_ON_TRUST * np.tanh(trusted / _HIGHEST_ON_TRUST))
 
 
 def bend(chances: Floats) -> Floats:
     """Leaves low chances alone, and brings the others smoothly below 1."""
-    room = _HIGHEST - _BEND_FROM
+    room = HIGHEST_SCORE - _BEND_FROM
     excess = np.maximum(chances - _BEND_FROM, 0) / room
     return np.asarray(np.minimum(chances, _BEND_FROM) + room * excess / np.sqrt(1 + excess**2))
+
+
+def unbend(scores: Floats) -> Floats:
+    room = HIGHEST_SCORE - _BEND_FROM
+    bent = np.clip((scores - _BEND_FROM) / room, 0, 0.999)
+    return np.asarray(np.minimum(scores, _BEND_FROM) + room * bent / np.sqrt(1 - bent**2))

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, run_starts
+from qase_sparql.arrays import Bools, Floats, Ints, run_starts
 from qase_sparql.models.evidence import Evidence
 
 _LINKS_A_CHUNK = 30_000
+_MOST_OF_A_NAME = 0.7
 
 
 class Candidates:
     def __init__(self, evidence: Evidence, predicate: int) -> None:
+        self._evidence, self._predicate = evidence, predicate
         self._forward, self._backward = evidence.ends(predicate)
         stride = evidence.graph.entity_count
         subjects, objects, promise = self._forward.candidates
@@ -32,6 +34,18 @@ class Candidates:
         """A link has one row, whichever end listed it, and so one score."""
         subjects, _, objects = links.T
         return np.hstack([self._forward.features(subjects, objects), self._backward.features(objects, subjects)])
+
+    def trust(self) -> Floats:
+        """1 for each link, unless the text would very likely have confirmed it and does not."""
+        stored = self._evidence.graph.links
+        stored = stored[stored[:, 1] == self._predicate]
+        usually = self._is_in_text(stored[:: len(stored) // 2000 + 1]).mean()
+        return np.where(self._is_in_text(self.links), 1, (1 - usually) ** 4)
+
+    def _is_in_text(self, links: Ints) -> Bools:
+        subjects, _, objects = links.T
+        overlap = self._evidence.text.name_overlap
+        return np.maximum(overlap(subjects, objects), overlap(objects, subjects)) >= _MOST_OF_A_NAME
 
     def reasons(self, links: Ints) -> Ints:
         subjects, _, objects = links.T

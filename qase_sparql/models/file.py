@@ -12,6 +12,7 @@ from safetensors.numpy import save
 
 from qase_sparql.errors import ModelError
 from qase_sparql.models.calibration import Calibration
+from qase_sparql.models.cones.design import ConeDesign, Cones
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.model import Model
 from qase_sparql.models.report import Report
@@ -33,6 +34,8 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "cues": table.pop("cues"),
         "report": asdict(model.report),
         "search": asdict(model.search),
+        "cones": model.cones and asdict(model.cones.design),
+        "left_out": model.left_out,
     }
     groups = {
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
@@ -40,9 +43,11 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "adapter": model.adapter,
         "calibration": vars(model.calibration),
         "table": table,
+        "cones": model.cones.weights if model.cones else {},
+        "apertures": model.cones.apertures if model.cones else {},
     }
     tensors = {
-        f"{group}.{name}": np.ascontiguousarray(array, np.int32 if array.dtype == np.int64 else None)
+        f"{group}.{name}": np.asarray(array, np.int32 if array.dtype == np.int64 else None, order="C")
         for group, arrays in groups.items()
         for name, array in arrays.items()
     }
@@ -90,4 +95,6 @@ def _model(metadata: dict[str, Any], tensors: dict[str, Any]) -> Model:
         table=LinkTable(floor=metadata["floor"], cues=metadata["cues"], **group("table.")),
         report=Report.from_json(metadata["report"]),
         search=SearchSettings(**metadata["search"]),
+        cones=metadata["cones"] and Cones(ConeDesign(**metadata["cones"]), group("cones."), group("apertures.")),
+        left_out=tuple(metadata["left_out"]),
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from qase_sparql.arrays import Floats, Ints
 from qase_sparql.models.calibration import Calibration
+from qase_sparql.models.cones.design import Cones
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.report import Figures, Report
 from qase_sparql.models.settings import SearchSettings
@@ -28,6 +29,8 @@ class Model:
     table: LinkTable
     report: Report
     search: SearchSettings = field(default_factory=SearchSettings)
+    cones: Cones | None = None
+    left_out: tuple[str, ...] = ()  # predicates that are not evidence
 
     @classmethod
     def untrained(cls, graph: Graph, why: str) -> "Model":
@@ -40,7 +43,9 @@ class Model:
             fitted_links=graph.links[:0],
             embedding=Embedding(np.zeros((graph.entity_count, 2), np.float32), np.zeros((2 * count, 2), np.float32)),
             adapter={},
-            calibration=Calibration(np.zeros(1), np.zeros(1), np.zeros(count), np.ones(1)),
+            calibration=Calibration(
+                np.zeros((2, 1)), np.zeros((2, 1)), np.zeros((count, 2)), np.zeros(count), np.ones(1)
+            ),
             table=LinkTable.empty(count),
             report=Report(Figures(len(graph.links), 0, 0, None, None), {}, None, (why,)),
         )

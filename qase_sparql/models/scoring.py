@@ -10,6 +10,7 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
 from qase_sparql.models.calibration import Calibration
 from qase_sparql.models.candidates import Candidates
+from qase_sparql.models.constraints import Constraints
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.parallel import in_parallel
 from qase_sparql.models.table import LOWEST_FLOOR, LinkTable
@@ -23,18 +24,19 @@ def score_candidates(
 ) -> LinkTable:
     """The largest predicates go first. Any that time does not reach get no predictions."""
     graph = evidence.graph
+    constraints = Constraints(graph)
     empty = LinkTable.empty(graph.link_predicate_count)
 
     def score(predicate: int) -> tuple[Ints, Floats, Ints]:
-        if calibration.ratios[predicate] == 0 or deadline.passed:
+        if not calibration.predicts(predicate) or deadline.passed:
             return nothing
         candidates = Candidates(evidence, predicate)
         logits = [adapter.logits(features, predicate) for features in candidates.features_in_chunks()]
-        scores = calibration.scores(np.concatenate([empty.scores, *logits]), predicate)
-        kept = scores >= LOWEST_FLOOR
+        scores = calibration.scores(np.concatenate([np.empty((0, 2)), *logits]), predicate, candidates.trust())
         empty.tail_offsets[predicate] = _tail_offset(evidence, predicate, candidates.links, scores)
+        links, scores = candidates.links[scores >= LOWEST_FLOOR], scores[scores >= LOWEST_FLOOR]
         advance()
-        return candidates.links[kept], scores[kept], candidates.reasons(candidates.links[kept])
+        return links, constraints.applied(predicate, links[:, 0], links[:, 2], scores), candidates.reasons(links)
 
     nothing = empty.links, empty.scores, empty.reasons
     by_size = np.argsort(-np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable")

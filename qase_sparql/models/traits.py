@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from qase_sparql.arrays import Floats, Ints, find, rank_in_group, spread
+from qase_sparql.arrays import Bools, Floats, Ints, find, rank_in_group, spread
 from qase_sparql.store.adjacency import both_ways
 from qase_sparql.store.graph import Graph
 
 _FEWEST_HOLDERS = 3
 _MOST_VALUES = 100  # a hub's thousands of values would make the counting quadratic
+_NEARLY_ALWAYS = 0.8
 _SMOOTHING = 2
 _LEAST_CONFIDENCE = 0.04
 _MOST_RULES_A_TRAIT = 24
@@ -89,6 +90,11 @@ class Traits:
         result[with_traits, 1] = np.minimum.reduceat(hopeful[held.indices], starts)
         result[:, 2] = (held @ share) / np.maximum(held @ telling.astype(np.float32), 1)
         return result
+
+    def expected(self, relation: int) -> Bools:
+        """Whether each entity is of a kind that nearly always has the relation, and of none that mostly lacks it."""
+        most, least, _ = self.usualness(relation).T
+        return np.asarray((most >= _NEARLY_ALWAYS) & (least >= 0.5))
 
     def rules(self, relation: int) -> ConstantRules:
         is_link = (self.values >= 0) & (self.values < self._graph.iri_count)

@@ -18,7 +18,7 @@ from qase_sparql.store.graph import Graph
 
 def transfer(model: Model, graph: Graph, device_name: str) -> Model:
     """Rules are found anew in the graph. A new entity is placed by its links; a new predicate is not predicted."""
-    device = choose_device(device_name)
+    device, graph = choose_device(device_name), graph.without(model.left_out)
     entities = np.full(len(model.embedding.entities), -1)
     entities[: len(model.iris)] = [graph.term_ids.get(iri, -1) for iri in model.iris]
     predicates = np.array([graph.link_predicate_ids.get(iri, -1) for iri in model.predicates], dtype=np.int64)
@@ -30,14 +30,26 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
     known = np.bincount(fitted[:, [0, 2]].ravel(), minlength=graph.entity_count) > 0
     fitted = fitted[graph.adjacency.contains(fitted[:, 0], 2 * fitted[:, 1], fitted[:, 2])]
 
-    pairs = model.embedding.relations.reshape(len(predicates), 2, -1)
-    embedding = Embedding(
-        _moved(model.embedding.entities, entities, graph.entity_count),
-        _moved(pairs, predicates, count).reshape(2 * count, pairs.shape[2]),
-    ).with_newcomers(known, graph.links)
+    def by_relation(rows: Floats) -> Floats:
+        return _moved(rows.reshape(len(predicates), 2, -1), predicates, count).reshape(2 * count, rows.shape[1])
+
+    def carried(old: Embedding) -> Embedding:
+        moved = Embedding(_moved(old.entities, entities, graph.entity_count), by_relation(old.relations))
+        return moved.with_newcomers(known, graph.links)
+
+    embedding, cones = carried(model.embedding), model.cones
+    if cones:
+        tables = vars(carried(Embedding(cones.weights["entities"], cones.weights["relations"])))
+        weights = cones.weights | tables | {"biases": _moved(cones.weights["biases"], entities, graph.entity_count)}
+        cones = replace(
+            cones, weights=weights, apertures=cones.apertures | {"relations": by_relation(cones.apertures["relations"])}
+        )
     by_predicate = _moved(model.adapter["predicates"].swapaxes(0, 1), predicates, count).swapaxes(0, 1)
     adapter = model.adapter | {"predicates": by_predicate}
-    calibration = replace(model.calibration, ratios=_moved(model.calibration.ratios, predicates, count))
+    ratios, trusted = (
+        _moved(old, predicates, count) for old in (model.calibration.ratios, model.calibration.trusted_ratios)
+    )
+    calibration = replace(model.calibration, ratios=ratios, trusted_ratios=trusted)
     evidence = Evidence(
         graph,
         read_text_evidence(graph),
@@ -55,6 +67,7 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
         fitted_links=fitted,
         embedding=embedding,
         adapter=adapter,
+        cones=cones,
         calibration=calibration,
         table=score_candidates(evidence, Adapter(adapter, device), calibration, Deadline(), lambda: None),
     )

@@ -1,7 +1,8 @@
 """The default graph as integer arrays."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +48,12 @@ class Graph:
 
     def between_iris(self, links: Ints) -> Bools:
         return np.asarray((links[:, 0] < self.iri_count) & (links[:, 2] < self.iri_count))
+
+    def without(self, predicates: Collection[str]) -> "Graph":
+        """Less the triples of these predicates, but with the same numbers and fingerprint."""
+        gone = [self.predicate_ids[iri] for iri in predicates if iri in self.predicate_ids]
+        links, values = (triples[~np.isin(triples[:, 1], gone)] for triples in (self.links, self.values))
+        return replace(self, links=links, values=values) if gone else self
 
     def links_from(self, other: "Graph") -> Ints:
         """The other graph's links between IRIs in this graph's numbers, less those with an unknown term."""

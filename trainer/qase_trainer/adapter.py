@@ -9,6 +9,7 @@ from torch.nn import functional
 from qase_sparql.arrays import Floats, Ints, scramble
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import member_logits
+from qase_sparql.models.calibration import SINGLY
 from qase_trainer.examples import Examples
 
 _MEMBERS = 5
@@ -39,7 +40,7 @@ def fit_adapter(
     weights = _initial_weights(examples, predicate_count, device, random)
     features, predicates, labels, row_weights = (
         torch.from_numpy(array).to(device)
-        for array in (examples.features, examples.links[:, 1], examples.held_out.astype(np.float32), examples.weights)
+        for array in (examples.features, examples.links[:, 1], examples.ways + 1, examples.weights)
     )
     for name in weights.keys() - {"mean", "spread"}:
         weights[name].requires_grad_()
@@ -61,15 +62,16 @@ def fit_adapter(
         rows = torch.from_numpy(np.hstack([drawn, *rivals.draw(random)])).to(device)
         logits = member_logits(weights, features[rows], predicates[rows])
         rows = rows[:, :_BATCH]
-        loss = functional.binary_cross_entropy_with_logits(logits[:, :_BATCH], labels[rows], row_weights[rows])
+        classes = functional.pad(logits[:, :_BATCH], (1, 0)).permute(0, 2, 1)  # the first is "not held out"
+        loss = (functional.cross_entropy(classes, labels[rows], reduction="none") * row_weights[rows]).mean()
         if logits.shape[1] > _BATCH:
-            better, worse = logits[:, _BATCH:].chunk(2, dim=1)
+            better, worse = logits[:, _BATCH:, SINGLY].chunk(2, dim=1)
             loss = loss + _RANKING_WEIGHT * functional.softplus(worse - better).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
 
-    unseen_logits = np.empty(len(labels), dtype=np.float32)
+    unseen_logits = np.empty((len(labels), 2), dtype=np.float32)
     with torch.no_grad():
         for member in range(_MEMBERS):
             own = {
@@ -93,13 +95,13 @@ def _initial_weights(
     arrays = {
         "mean": examples.features.mean(axis=0),
         "spread": examples.features.std(axis=0) + 0.05,
-        "predicates": np.zeros((_MEMBERS, predicate_count, _HIDDEN + 1)),
+        "predicates": np.zeros((_MEMBERS, predicate_count, 2 + _HIDDEN)),
         "first": layer(examples.features.shape[1], _HIDDEN),
         "first_bias": np.zeros((_MEMBERS, 1, _HIDDEN)),
         "second": layer(_HIDDEN, _HIDDEN),
         "second_bias": np.zeros((_MEMBERS, 1, _HIDDEN)),
-        "last": layer(_HIDDEN, 1),
-        "last_bias": np.full((_MEMBERS, 1, 1), np.log(base_rate)),
+        "last": layer(_HIDDEN, 2),
+        "last_bias": np.full((_MEMBERS, 1, 2), np.log(base_rate)),
     }
     return {name: torch.tensor(array, dtype=torch.float32, device=device) for name, array in arrays.items()}
 
@@ -112,9 +114,10 @@ class _Rivals:
         stride = int(examples.links.max()) + 1
         slots = np.concatenate([2 * predicates * stride + subjects, (2 * predicates + 1) * stride + objects])
         rows = np.tile(np.arange(len(subjects)), 2)
-        positive = examples.held_out[rows]
-        order = np.argsort(slots[~positive], kind="stable")
-        rival_slots, self._rival_rows = slots[~positive][order], rows[~positive][order]
+        positive = examples.ways[rows] == SINGLY
+        negative = ~examples.held_out[rows]
+        order = np.argsort(slots[negative], kind="stable")
+        rival_slots, self._rival_rows = slots[negative][order], rows[negative][order]
         self._starts = np.searchsorted(rival_slots, slots[positive])
         self._counts = np.searchsorted(rival_slots, slots[positive], side="right") - self._starts
         self._rows = rows[positive]

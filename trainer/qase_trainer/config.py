@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from qase_sparql.errors import OptionError
+from qase_sparql.models.cones.design import ConeDesign
 from qase_sparql.models.settings import SearchSettings
 from qase_sparql.store.files import read_text
+from qase_sparql.store.graph import Graph
+from qase_sparql.store.terms import local_name
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,46 @@ class EmbeddingConfig:
 
 
 @dataclass(frozen=True)
+class ConeConfig(ConeDesign):
+    loss: Literal["margin", "normal", "softmin", "diversity"] = "margin"
+    embeddings: Literal["pretrained", "learned"] = "pretrained"
+    steps: int | None = None
+    batch: int = 225
+    learning_rate: float = 0.002
+
+    def __post_init__(self) -> None:
+        if max(self.edge_dropout, self.cone_dropout) >= 1:
+            raise OptionError("cones.edge_dropout and cones.cone_dropout must be below 1.")
+
+
+@dataclass(frozen=True)
+class PredicatesConfig:
+    complete: tuple[str, ...] = ()  # evidence, but never predicted
+    leave_out: tuple[str, ...] = ()  # neither
+
+    def resolved(self, graph: Graph) -> "PredicatesConfig":
+        """With each name as one of the graph's IRIs."""
+        return PredicatesConfig(
+            *(tuple(_predicate(name, graph) for name in names) for names in (self.complete, self.leave_out))
+        )
+
+
+def _predicate(name: str, graph: Graph) -> str:
+    if (iri := f"<{name.strip('<>')}>") in graph.predicate_ids:
+        return iri
+    fitting = [iri for iri in graph.predicates if local_name(iri) == name.rpartition(":")[2]]
+    if len(fitting) != 1:
+        raise OptionError(
+            f"The config names the predicate {name}, and the graph has {' and '.join(fitting) or 'none such'}."
+        )
+    return fitting[0]
+
+
+@dataclass(frozen=True)
 class Config:
+    predicates: PredicatesConfig = field(default_factory=PredicatesConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
+    cones: ConeConfig = field(default_factory=ConeConfig)
     search: SearchSettings = field(default_factory=SearchSettings)
 
 

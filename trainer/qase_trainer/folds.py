@@ -1,4 +1,4 @@
-"""Holding links out: each fold hides a different tenth, and trains an embedding on the rest."""
+"""Holding links out: each fold hides different ones, singly and as whole slots."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,9 @@ from qase_sparql.arrays import Ints
 from qase_sparql.store.adjacency import Adjacency
 from qase_sparql.store.graph import Graph
 
-HELD_OUT_SHARE = 0.1
+_SINGLE_SHARE = 0.09
+_SLOT_SHARE = 0.03
+_LARGEST_HIDDEN_SLOT = 30
 _ENOUGH_HELD_OUT = 3000
 _MOST_FOLDS = 6
 _LINKS_FOR_ONE_FOLD = 60_000
@@ -17,22 +19,29 @@ _LINKS_FOR_ONE_FOLD = 60_000
 @dataclass(frozen=True)
 class Fold:
     kept: Ints
-    held_out: Ints
+    held_out: Ints  # singly
+    held_out_slots: Ints  # the links of the slots that were emptied
+    slot_share: float = 0
 
 
 def random_folds(graph: Graph, count: int | None, random: np.random.Generator) -> list[Fold]:
     """Entities may lose all their links: insisting otherwise would bias the calibration."""
-    rows = random.permutation(np.flatnonzero(graph.between_iris(graph.links)))
-    size = int(len(rows) * HELD_OUT_SHARE)
+    links, eligible = graph.links, graph.between_iris(graph.links)
     if count is None:
-        count = 1 if len(rows) > _LINKS_FOR_ONE_FOLD else int(np.clip(_ENOUGH_HELD_OUT // max(size, 1), 2, _MOST_FOLDS))
-    hidden = (
-        np.sort(rows[number * size : (number + 1) * size]) for number in range(min(count, int(1 / HELD_OUT_SHARE)))
-    )
-    return [Fold(np.delete(graph.links, part, axis=0), graph.links[part]) for part in hidden]
+        wanted = np.clip(_ENOUGH_HELD_OUT // max(eligible.sum() * _SINGLE_SHARE, 1), 2, _MOST_FOLDS)
+        count = 1 if eligible.sum() > _LINKS_FOR_ONE_FOLD else int(wanted)
+    _, slots, sizes = np.unique(links[:, 1] * graph.entity_count + links[:, 0], return_inverse=True, return_counts=True)
+    link_lots = random.permutation(len(links)) // max(len(links) * _SINGLE_SHARE, 1)
+    slot_lots = (random.permutation(len(sizes)) // max(len(sizes) * _SLOT_SHARE, 1))[slots]
+    folds = []
+    for number in range(min(count, int(1 / _SINGLE_SHARE))):
+        with_slot = eligible & (slot_lots == number) & (sizes[slots] <= _LARGEST_HIDDEN_SLOT)
+        singly = eligible & (link_lots == number) & ~with_slot
+        folds.append(Fold(links[~singly & ~with_slot], links[singly], links[with_slot], _SLOT_SHARE))
+    return folds
 
 
 def given_fold(graph: Graph, held_out: Ints) -> Fold:
     index = Adjacency(held_out, graph.entity_count, graph.link_predicate_count)
     subjects, predicates, objects = graph.links.T
-    return Fold(graph.links[~index.contains(subjects, 2 * predicates, objects)], held_out)
+    return Fold(graph.links[~index.contains(subjects, 2 * predicates, objects)], held_out, held_out[:0])

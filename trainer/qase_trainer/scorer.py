@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
-from qase_sparql.arrays import Floats, Ints
+from qase_sparql.arrays import Bools, Floats, Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
+from qase_sparql.models.calibration import SINGLY, WITH_SLOT, Calibration
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
@@ -16,41 +16,30 @@ from qase_sparql.models.parallel import in_parallel
 from qase_sparql.models.scoring import score_candidates
 from qase_sparql.models.text import read_text_evidence
 from qase_sparql.store.adjacency import Adjacency
-from qase_sparql.store.graph import Graph
 from qase_trainer.adapter import fit_adapter
-from qase_trainer.calibration import estimate_ratio, fit_calibration
-from qase_trainer.config import Config
+from qase_trainer.calibration import fit_odds
 from qase_trainer.embedding import EmbeddingSizes, EmbeddingTrainer
 from qase_trainer.examples import Examples, gather_examples
 from qase_trainer.folds import Fold, given_fold, random_folds
-from qase_trainer.progress import Progress
+from qase_trainer.missing import TRUSTED_RATIO, highest_ratio, single_ratio, slot_ratio
+from qase_trainer.run import Run
 from qase_trainer.summary import summarise
 
 _FEWEST_LINKS = 100
 _FEWEST_HITS = 20
-_VALIDATED_LINKS = 1000
-_PATIENCE = 3
+_VALIDATED_LINKS = 800
+_PATIENCE = 2
 _LEAST_GAIN = 0.002
 _FINAL_EPOCHS = 3
+_THINNING_POWER = 0.7  # rules of several steps lose their bodies too, so confidence falls by less than the links do
 _OUT_OF_TIME = "The time limit cut training short, so there are fewer predictions than there could be."
-
-
-@dataclass(frozen=True)
-class Run:
-    """What every stage of one training run needs."""
-
-    graph: Graph
-    config: Config
-    device: torch.device
-    seed: int
-    progress: Progress
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    fold: Fold | None = None  # the first
-    fold_embedding: Embedding | None = None  # which never saw that fold's held-out links
+    # The first fold, with its embedding before and after it was shown the held-out links.
+    first_fold: tuple[Fold, Embedding, Embedding] | None = None
 
 
 class ScorerTraining:
@@ -82,22 +71,19 @@ class ScorerTraining:
 
         run.progress("Fitting the scores", 1)
         fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
-        ratio = self._ratio(examples, fitted.unseen_logits, int(held_out.sum()))
-        thinning = len(self._folds[0].kept) / len(graph.links) if self._may_fit_all else 1
-        calibration = fit_calibration(examples, fitted.unseen_logits, np.full(len(held_out), ratio), thinning)
-        embedding, kept = (
-            Embedding.mean_of([after for _, after in embeddings]),
-            graph.links if self._may_fit_all else self._folds[0].kept,
-        )
+        embedding = Embedding.mean_of([after for _, after in embeddings])
+        fold = self._folds[0]
+        kept = graph.links if self._may_fit_all else fold.kept
         unfitted = None if len(kept) == len(graph.links) else kept
+        thinning = (len(fold.kept) / len(kept)) ** _THINNING_POWER
         evidence = Evidence(graph, self._text, embedding, run.device, graph.links, unfitted, unfitted, thinning)
+        calibration, missing_share = self._calibrate(examples, fitted.unseen_logits, int(held_out.sum()), evidence)
         advance = run.progress("Scoring the missing links", graph.link_predicate_count)
         table = score_candidates(evidence, Adapter(fitted.weights, run.device), calibration, self._deadline, advance)
 
-        missing = ratio * len(self._folds[0].held_out)
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
         notes = [_OUT_OF_TIME] * (self._was_hurried or self._deadline.passed)
-        report = summarise(graph, table, examples, scores, held_out, missing / (missing + count), notes)
+        report = summarise(graph, table, examples, scores, held_out, missing_share, notes)
         model = replace(
             Model.untrained(graph, ""),
             fitted_links=kept,
@@ -107,17 +93,45 @@ class ScorerTraining:
             table=table,
             report=report,
             search=run.config.search,
+            left_out=run.config.predicates.leave_out,
         )
-        return Trained(model, self._folds[0], embeddings[0][0])
+        return Trained(model, (fold, *embeddings[0]))
 
     def _untrained(self, why: str) -> Trained:
         return Trained(Model.untrained(self._graph, f"{why} Nothing is predicted."))
 
-    def _ratio(self, examples: Examples, logits: Floats, held_out_count: int) -> float:
+    def _calibrate(
+        self, examples: Examples, logits: Floats, held_out_count: int, evidence: Evidence
+    ) -> tuple[Calibration, float]:
+        """Also gives the share of the true links that it takes to be missing singly."""
+        graph, fold = self._graph, self._folds[0]
+
+        def observed(way: int, predicate: int | None = None) -> tuple[Floats, Bools, Floats]:
+            rows = about[way] if predicate is None else about[way][predicates[way] == predicate]
+            return logits[rows, way], examples.held_out[rows], examples.weights[rows]
+
+        about = [examples.about(way) for way in (SINGLY, WITH_SLOT)]
+        predicates = [examples.links[rows, 1] for rows in about]
+        held_out_share = len(fold.held_out) / graph.between_iris(graph.links).sum()
+        ratios = np.zeros((graph.link_predicate_count, 2))
         if self._missing is None:
-            return estimate_ratio(examples, logits, held_out_count)
-        stored = self._graph.between_iris(self._graph.links).sum()
-        return float(self._missing / (1 - self._missing) * stored / len(self._folds[0].held_out))
+            ratio = single_ratio(*observed(SINGLY), held_out_count)
+            for predicate in range(graph.link_predicate_count):
+                by_slots = slot_ratio(graph, evidence.traits, predicate, ratio * held_out_share, fold.slot_share)
+                for way, estimate in ((SINGLY, ratio), (WITH_SLOT, by_slots)):
+                    ratios[predicate, way] = min(estimate, highest_ratio(*observed(way, predicate)))
+            trusted = np.maximum(TRUSTED_RATIO - ratios[:, SINGLY], 0)
+        else:
+            ratios[:, SINGLY] = ratio = self._missing / (1 - self._missing) / held_out_share
+            trusted = np.zeros(len(ratios))
+        for iri in (*self._run.config.predicates.complete, *self._run.config.predicates.leave_out):
+            if iri in graph.link_predicate_ids:
+                ratios[graph.link_predicate_ids[iri]] = trusted[graph.link_predicate_ids[iri]] = 0
+        knots, log_odds = map(np.array, zip(*(fit_odds(*observed(way)) for way in (SINGLY, WITH_SLOT)), strict=True))
+        missing_odds = float(ratio * held_out_share)
+        return Calibration(knots, log_odds, ratios, trusted, np.array([evidence.thinning])), missing_odds / (
+            1 + missing_odds
+        )
 
     def _embed_folds(self, deadline: Deadline) -> list[tuple[Embedding, Embedding]]:
         """For each fold that time allows, its embedding before and after it was shown the held-out links."""
@@ -164,7 +178,7 @@ class ScorerTraining:
         for number, (fold, embedding) in enumerate(zip(self._folds, embeddings, strict=False)):
             if not deadline.passed:
                 evidence = Evidence(graph, self._text, embedding, run.device, fold.kept)
-                found, counts = gather_examples(evidence, fold.held_out, run.seed + number, deadline, advance)
+                found, counts = gather_examples(evidence, fold, run.seed + number, deadline, advance)
                 parts, held_out = parts + found, held_out + counts
         self._was_hurried |= deadline.passed
         return Examples.join(parts) if parts else None, held_out

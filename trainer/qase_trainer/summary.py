@@ -6,6 +6,7 @@ import numpy as np
 
 from qase_sparql.arrays import Floats, Ints
 from qase_sparql.engine.options import DEFAULT_MIN_SCORE
+from qase_sparql.models.calibration import SINGLY
 from qase_sparql.models.report import Figures, Report
 from qase_sparql.models.table import LinkTable
 from qase_sparql.store.graph import Graph
@@ -31,7 +32,7 @@ def summarise(
             held_out,
             np.bincount(table.links[confident, 1], minlength=count),
             np.bincount(table.links[confident, 1], table.scores[confident], count),
-            np.bincount(examples.links[examples.held_out & (scores >= DEFAULT_MIN_SCORE), 1], minlength=count),
+            np.bincount(examples.links[(examples.ways == SINGLY) & (scores >= DEFAULT_MIN_SCORE), 1], minlength=count),
         ]
     )
     predicates = {graph.predicates[number]: _figures(*columns[:, number]) for number in range(count)}

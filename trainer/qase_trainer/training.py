@@ -1,5 +1,6 @@
 """From sources to a model."""
 
+from dataclasses import replace
 from typing import Literal, get_args
 
 import torch
@@ -13,8 +14,10 @@ from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import Sources, load
 from qase_trainer.config import ConfigSource, read_config
 from qase_trainer.progress import Progress, silent
-from qase_trainer.scorer import Run, ScorerTraining
+from qase_trainer.run import Run
+from qase_trainer.scorer import ScorerTraining, Trained
 
+_LEAST_SECONDS_FOR_CONES = 8
 TrainedMethods = Literal["all", "cqd-a", "qase"]
 
 
@@ -45,14 +48,26 @@ def train(
         raise OptionError(f"seed must be 0 or more, not {seed}.")
     settings, chosen_device = read_config(config), choose_device(device)
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
+    settings = replace(settings, predicates=settings.predicates.resolved(graph))
+    graph = graph.without(settings.predicates.leave_out)
     held_out = None if holdout is None else _held_out_links(graph, holdout)
     run = Run(graph, settings, chosen_device, seed, progress)
     # Denormal numbers, which regularisation breeds, slow a CPU many times over.
     torch.set_flush_denormal(True)
     try:
-        return ScorerTraining(run, held_out, missing, deadline).run().model
+        trained = ScorerTraining(run, held_out, missing, deadline.share(1 if method == "cqd-a" else 0.65)).run()
+        return trained.model if method == "cqd-a" else _with_cones(run, trained, deadline)
     finally:
         torch.set_flush_denormal(False)
+
+
+def _with_cones(run: Run, trained: Trained, deadline: Deadline) -> Model:
+    """Cones build on the link scorer's embedding, and hand some queries over to it."""
+    if trained.first_fold is None or deadline.remaining < _LEAST_SECONDS_FOR_CONES:
+        return trained.model
+    from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
+
+    return replace(trained.model, cones=train_cones(run, *trained.first_fold, deadline))
 
 
 def _held_out_links(graph: Graph, holdout: Sources) -> Ints:

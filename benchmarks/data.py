@@ -1,0 +1,47 @@
+"""The public graphs that the benchmarks read, from the folder that QASE_DATA names."""
+
+import os
+import random
+import sys
+from pathlib import Path
+
+import pyoxigraph as ox
+
+from qase_sparql.store.sources import load
+
+GRAPHS = {
+    "music": ["graphs/music.ttl.gz"],
+    "aifb": ["graphs/aifb.n3.gz"],
+    "ck25": ["graphs/ck25-prod-inst.ttl.gz"],
+    "edam": ["graphs/EDAM_1.25.owl.gz"],
+    "codex-s": [f"benchmarks/codex-s/{split}.nt.gz" for split in ("train", "valid", "test")],
+    "brick": ["graphs/ebu3b_brick.ttl.gz"],
+}
+
+
+def data_file(name: str) -> Path:
+    folder = Path(os.environ.get("QASE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        print(f"Skipped: there is no data in {folder}. QASE_DATA names the folder.")
+        sys.exit()
+    return folder / name
+
+
+def whole_graph(name: str) -> ox.Store:
+    return load([data_file(file) for file in GRAPHS[name]]).quads
+
+
+def links_of(store: ox.Store) -> list[ox.Quad]:
+    return sorted(
+        (quad for quad in store if isinstance(quad.subject, ox.NamedNode) and isinstance(quad.object, ox.NamedNode)),
+        key=str,
+    )
+
+
+def hide_links(store: ox.Store, share: float, seed: int) -> list[ox.Quad]:
+    """Removes a share of the links between IRIs, and gives them."""
+    links = links_of(store)
+    hidden = random.Random(seed).sample(links, round(share * len(links)))
+    for quad in hidden:
+        store.remove(quad)
+    return hidden

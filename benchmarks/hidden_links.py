@@ -1,0 +1,69 @@
+"""Hides links, trains on the rest with the command line's defaults, and compares `suggest` with what was hidden."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyoxigraph as ox
+from data import hide_links, whole_graph
+
+COMMAND = [sys.executable, "-m", "qase_sparql"]
+BANDS = np.linspace(0.1, 1, 6)
+
+
+def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
+    store = whole_graph(name)
+    hidden = {(str(quad.subject), str(quad.predicate), str(quad.object)) for quad in hide_links(store, share, seed)}
+    source, model = folder / "graph.nt", folder / "graph.qase"
+    store.dump(source, ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
+
+    start = time.perf_counter()
+    training = subprocess.Popen(
+        [*COMMAND, "train", source, "--method", "cqd-a", "--output", model], stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(training.pid, 0)
+    seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"Training on {name} failed.")
+
+    listed = subprocess.check_output(
+        [*COMMAND, "suggest", source, "--model", model, "--min-score", "0.1", "--format", "tsv"], text=True
+    )
+    rows = [line.split("\t") for line in listed.split("\n")[1:-1]]
+    scores, true = np.array([float(row[3]) for row in rows]), np.array([tuple(row[:3]) in hidden for row in rows])
+    gap = np.abs(np.bincount(np.digitize(scores, BANDS), scores - true)).sum() / len(scores)
+    default = scores >= 0.5
+    return [
+        default.sum(),
+        true[default].mean(),
+        true[default].sum() / len(hidden),
+        gap,
+        seconds,
+        usage.ru_maxrss / 1024,
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--graphs", nargs="+", default=["music", "aifb", "ck25", "edam", "codex-s"])
+    parser.add_argument("--shares", nargs="+", type=float, default=[0.1, 0.3, 0.02])
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    line = "| {:.0%} | {} | {:.0f} | {:.2f} | {:.2f} | {:.3f} | {:.0f} | {:.0f} |"
+    print("| hidden | graph | predicted | precision | recall | score gap | seconds | MB |\n" + "|---" * 8 + "|")
+    for share in arguments.shares:
+        figures = []
+        for name in arguments.graphs:
+            with tempfile.TemporaryDirectory() as folder:
+                figures.append(measure(name, share, arguments.seed, Path(folder)))
+            print(line.format(share, name, *figures[-1]), flush=True)
+        print(line.format(share, "**mean**", *np.mean(figures, axis=0)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

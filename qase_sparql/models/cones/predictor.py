@@ -1,0 +1,43 @@
+"""Answering with trained cones."""
+
+import torch
+
+from qase_sparql.arrays import Floats
+from qase_sparql.models.calibration import Calibration, observed_odds
+from qase_sparql.models.cones.apertures import summary, widened
+from qase_sparql.models.cones.design import Cones
+from qase_sparql.models.cones.network import AnswerSpace, ConeNetwork, GraphBatch
+from qase_sparql.models.cones.queries import SAME, Queries
+from qase_sparql.models.device import choose_device
+
+# Cones name no link that the text could confirm, so they get less of the benefit of the doubt.
+_TRUST = 0.25
+
+
+class ConePredictor:
+    def __init__(self, cones: Cones, calibration: Calibration, device: str) -> None:
+        self._device, self._calibration, self._knots = choose_device(device), calibration, cones.apertures
+        weights, self._apertures = (
+            {name: torch.tensor(array, device=self._device) for name, array in arrays.items()}
+            for arrays in (cones.weights, cones.apertures)
+        )
+        self.network = ConeNetwork(cones.design, weights["entities"], weights["relations"]).to(self._device).eval()
+        self.network.load_state_dict(weights)
+
+    @torch.no_grad()
+    def answer_space(self, queries: Queries) -> AnswerSpace:
+        space: AnswerSpace = self.network(GraphBatch.of([queries], self._device))
+        return space
+
+    @torch.no_grad()
+    def scores(self, queries: Queries) -> Floats:
+        """[queries, entities]: the chance that each entity is an answer, if it is not a stored one."""
+        margins = self.network.margins(self.answer_space(queries))
+        families = torch.full((len(queries),), queries.shape.family, device=self._device)
+        relations = torch.from_numpy(queries.last_relations).to(self._device)
+        logits = widened(self._apertures, margins, summary(margins), families, relations).double().cpu().numpy()
+        odds = observed_odds(logits, self._knots["logits"], self._knots["log_odds"])
+        # All the queries have the same predicates. An answer may be missing for want of any of them.
+        used = queries.relations[0, 1:]
+        predicates = used[used != SAME] // 2
+        return self._calibration.mean_scores(odds, predicates, _TRUST)

@@ -1,0 +1,146 @@
+"""Training the cone network on queries sampled from the graph."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qase_sparql.arrays import Ints
+from qase_sparql.deadline import Deadline
+from qase_sparql.models.cones.design import ConeDesign, Cones
+from qase_sparql.models.cones.network import AnswerSpace, ConeNetwork, GraphBatch
+from qase_sparql.models.cones.queries import Queries
+from qase_sparql.models.device import mixed_precision
+from qase_sparql.models.embedding import Embedding
+from qase_trainer.cones.apertures import fit_apertures
+from qase_trainer.cones.losses import LOSSES, Samples
+from qase_trainer.folds import Fold
+from qase_trainer.run import Run
+from qase_trainer.sampling import SHAPES, Answers, QuerySampler
+
+_ANSWERS_A_QUERY = 12
+_NON_ANSWERS_A_QUERY = 24
+_SCANNED_ENTITIES = 6000
+_BATCHES_A_DRAW = 50
+_DROPPED = -1e4
+
+
+def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadline: Deadline) -> Cones | None:
+    """Fits to the fold's kept links and the embedding of those. The `after` embedding, which grew from it, serves."""
+    config = run.config.cones
+    with torch.random.fork_rng([]):
+        torch.manual_seed(run.seed)
+        trainer = _Trainer(run, fold, before)
+        trainer.fit(deadline.share(0.8))
+    run.progress("Widening the cones", 1)
+    network = trainer.network.eval()
+    if (apertures := fit_apertures(network, run, fold, deadline)) is None:
+        return None
+    weights = {name: tensor.cpu().numpy().astype(np.float32) for name, tensor in network.state_dict().items()}
+    if config.embeddings == "pretrained":
+        weights["entities"] = after.entities
+    return Cones(network.design, weights, apertures)
+
+
+class _Trainer:
+    def __init__(self, run: Run, fold: Fold, embedding: Embedding) -> None:
+        self._run, self._config, self._device = run, run.config.cones, run.device
+        self._random = np.random.default_rng(run.seed)
+        self._sampler = QuerySampler(run.graph, fold.kept)
+        design = ConeDesign(**{each.name: getattr(self._config, each.name) for each in fields(ConeDesign)})
+        entities, relations = torch.tensor(embedding.entities), torch.tensor(embedding.relations)
+        if self._config.embeddings == "learned":
+            entities, relations = (torch.randn_like(table) * table.std() for table in (entities, relations))
+        self.network = ConeNetwork(design, entities, relations).to(run.device)
+        self.network.entities.requires_grad_(self._config.embeddings == "learned")
+
+    def fit(self, deadline: Deadline) -> None:
+        config, network = self._config, self.network
+        steps = config.steps or int(np.clip(len(self._run.graph.links) // 25, 150, 4000))
+        advance = self._run.progress("Learning the cones", steps)
+        tables = [network.entities, network.relations, network.biases]
+        rest = [weight for weight in network.parameters() if all(weight is not table for table in tables)]
+        optimiser = torch.optim.Adam([{"params": rest}, {"params": tables}], fused=True)
+        allowed = deadline.remaining
+        for step, batch in zip(range(steps), self._batches(), strict=False):
+            # Under a time limit, the learning rate still falls to zero by the end.
+            left = min(1 - step / steps, deadline.remaining / allowed if 0 < allowed < np.inf else 1)
+            if deadline.passed:
+                break
+            for group, speed in zip(optimiser.param_groups, (1, 4), strict=True):
+                group["lr"] = config.learning_rate * speed * min((step + 1) / 30, 2 * left, 1)
+            optimiser.zero_grad()
+            self._loss(batch).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
+            optimiser.step()
+            advance()
+
+    def _batches(self) -> Iterator[list[tuple[Queries, Answers, Ints]]]:
+        """Each batch has every shape that the graph allows."""
+        size = max(self._config.batch // len(SHAPES), 1)
+        while True:
+            drawn = []
+            for shape in SHAPES.values():
+                queries = self._sampler.sample(shape, size * _BATCHES_A_DRAW, self._random)
+                answers = self._sampler.answers(queries)
+                if len(usable := np.flatnonzero(answers.complete)):
+                    drawn.append((queries, answers, np.resize(usable, (_BATCHES_A_DRAW, size))))
+            if not drawn:
+                return
+            for number in range(_BATCHES_A_DRAW):
+                yield [(queries, answers, rows[number]) for queries, answers, rows in drawn]
+
+    def _loss(self, batch: list[tuple[Queries, Answers, Ints]]) -> Tensor:
+        with mixed_precision(self._device):
+            space: AnswerSpace = self.network(
+                GraphBatch.of([queries.take(rows) for queries, _, rows in batch], self._device)
+            )
+        owners, entities, first = list[Ints](), list[Ints](), 0
+        for _, answers, rows in batch:
+            own, found = answers.of(rows)
+            owners, entities, first = [*owners, own + first], [*entities, found], first + len(rows)
+        answered, answer_ids = np.concatenate(owners), np.concatenate(entities)
+        others = self._non_answers(space, answered, answer_ids)
+        if self._config.cone_dropout:
+            dropped = torch.rand(space.offsets.shape[:2], device=self._device) < self._config.cone_dropout
+            dropped &= ~dropped.all(1, keepdim=True)
+            space = AnswerSpace(
+                space.normals * ~dropped[..., None, None], space.offsets.masked_fill(dropped[..., None], _DROPPED)
+            )
+        return LOSSES[self._config.loss](space, self._some_answers(answered, answer_ids, first), others)
+
+    def _samples(self, ids: Tensor, mask: Tensor) -> Samples:
+        vectors, biases = (
+            table.index_select(0, ids.ravel()).unflatten(0, ids.shape)
+            for table in (self.network.entities, self.network.biases)
+        )
+        return Samples(vectors, biases, mask)
+
+    def _some_answers(self, owners: Ints, entities: Ints, count: int) -> Samples:
+        sizes = np.bincount(owners, minlength=count)[:, None]
+        places = np.arange(_ANSWERS_A_QUERY)
+        picks = (self._random.integers(sizes) + places * np.maximum(sizes // _ANSWERS_A_QUERY, 1)) % sizes
+        ids = entities[np.cumsum(sizes)[:, None] - sizes + picks]
+        return self._samples(torch.from_numpy(ids).to(self._device), torch.from_numpy(places < sizes).to(self._device))
+
+    @torch.no_grad()
+    def _hardness(self, space: AnswerSpace, scanned: Tensor) -> Tensor:
+        if self._config.loss != "margin":  # the thesis draws its non-answers at random
+            return torch.rand(len(space.normals), len(scanned), device=self._device)
+        # A cone's mean normal finds much the same entities as its hyperplanes, at a fraction of the cost.
+        axes = AnswerSpace(space.normals.mean(2, keepdim=True), space.offsets.mean(2, keepdim=True))
+        return axes.sides(self.network.entities[scanned])[:, :, 0].amax(1) + self.network.biases[scanned]
+
+    def _non_answers(self, space: AnswerSpace, owners: Ints, entities: Ints) -> Samples:
+        count = len(self.network.entities)
+        scanned = self._random.permutation(count)[:_SCANNED_ENTITIES]
+        columns = np.full(count, -1)
+        columns[scanned] = np.arange(len(scanned))
+        ids = torch.from_numpy(scanned).to(self._device)
+        hardness = self._hardness(space, ids)
+        seen = columns[entities] >= 0
+        hardness[owners[seen], columns[entities[seen]]] = -torch.inf
+        values, places = hardness.topk(min(_NON_ANSWERS_A_QUERY, len(scanned)), sorted=False)
+        return self._samples(ids[places], values.isfinite())
