@@ -10,9 +10,10 @@ from rdflib.query import Result
 from qase_sparql.engine.answerer import Answerer
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.options import Method, MinScore, Mode, Options
-from qase_sparql.engine.suggest import Suggestion, Suggestions
+from qase_sparql.engine.suggest import Suggestion, predicted_links
 from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
+from qase_sparql.models.verdicts import read_verdicts, with_verdicts
 from qase_sparql.store.base import TSV
 from qase_sparql.store.graph import read_graph
 from qase_sparql.store.rdflib_terms import from_rdflib, read_rows, to_rdflib
@@ -36,6 +37,7 @@ class Engine:
         sources: Sources,
         model: Model | str | os.PathLike[str] | None = None,
         *,
+        verdicts: str | os.PathLike[str] | None = None,
         merge_graphs: bool = True,
         device: str = "auto",
     ) -> None:
@@ -45,6 +47,8 @@ class Engine:
         if model is None:
             model = Model.untrained(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
         self.model = (model if isinstance(model, Model) else Model.load(model)).for_graph(graph, device)
+        if verdicts:
+            self.model = with_verdicts(self.model, graph, read_verdicts(verdicts))
         self._answerer = Answerer(Knowledge(store, graph, self.model, device))
 
     def query(
@@ -90,9 +94,8 @@ class Engine:
     ) -> Iterator[Suggestion]:
         """The graph's predicted links, best first."""
         terms = [None if term is None else _written(term) for term in (subject, predicate, object)]
-        return Suggestions(
-            self._answerer.knowledge, Options().updated({"min_score": min_score}).min_score, *terms
-        ).first(limit)
+        knowledge, lowest = self._answerer.knowledge, Options().updated({"min_score": min_score}).min_score
+        return predicted_links(knowledge).matching(knowledge.link_pattern(*terms), lowest).first(limit)
 
 
 def _written(term: Term) -> str:

@@ -1,6 +1,6 @@
 """Joins and groups on integer arrays, without Python loops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,6 +65,10 @@ def row_keys(columns: Iterable[Ints], length: int) -> Ints:
             column, width = np.unique(column, return_inverse=True)[1], length + 1
         keys, bound = keys * width + (column + 1), bound * width
     return keys
+
+
+def chunks(rows: Ints, size: int = 20_000) -> Iterator[Ints]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def scramble(keys: Ints) -> Ints:

@@ -23,16 +23,17 @@ def store_of(turtle):
 def model_with(store, predicted, **changes):
     """`predicted` maps "subject predicate object", in local names, to a score."""
     graph = read_graph(load(store))
+
+    def numbered(link):
+        subject, predicate, value = (f"<{BASE}{name}>" for name in link.split())
+        return graph.term_ids[subject], graph.link_predicate_ids[predicate], graph.term_ids[value]
+
+    return model_of(graph, {numbered(link): score for link, score in predicted.items()}, **changes)
+
+
+def model_of(graph, predicted, **changes):
     model = Model.untrained(graph, "")
-    rows = sorted(
-        (
-            graph.link_predicate_ids[f"<{BASE}{p}>"],
-            graph.term_ids[f"<{BASE}{s}>"],
-            graph.term_ids[f"<{BASE}{o}>"],
-            score,
-        )
-        for (s, p, o), score in ((link.split(), score) for link, score in predicted.items())
-    )
+    rows = sorted((p, s, o, score) for (s, p, o), score in predicted.items())
     table = replace(
         model.table,
         links=np.array([(s, p, o) for p, s, o, _ in rows], np.int64).reshape(-1, 3),

@@ -9,12 +9,22 @@ from typing import Annotated
 
 import typer
 
-from qase_sparql.cli import query, serve, suggest, train
+from qase_sparql.cli import evaluate, explain, query, serve, suggest, train, tune
 from qase_sparql.cli.terminal import say
 from qase_sparql.errors import QaseError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve.serve, query.query, suggest.suggest, train.train):
+for command in (
+    serve.serve,
+    query.query,
+    suggest.suggest,
+    suggest.gaps,
+    suggest.audit,
+    train.train,
+    evaluate.evaluate,
+    explain.explain,
+    tune.tune,
+):
     app.command(no_args_is_help=True)(command)
 
 

@@ -4,16 +4,28 @@ import csv
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
-from qase_sparql.cli.terminal import harmless, print_table
+from qase_sparql.cli.terminal import harmless, note, print_table
+from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.scores import decimal
-from qase_sparql.engine.suggest import Suggestion, as_statements
+from qase_sparql.engine.suggest import LinkList, Suggestion, as_statements
 from qase_sparql.store.terms import shorten
 
 _HEADER = ("subject", "predicate", "object", "score", "reason", "stored_values")
+_ROWS_IN_A_TABLE = 50
 _MOST_VALUES = 10
 
 
-def write(suggestions: Iterable[Suggestion], output_format: str, prefixes: Mapping[str, str]) -> None:
+def write(found: LinkList, limit: int | None, output_format: str, knowledge: Knowledge, is_stored: bool) -> None:
+    limit = _ROWS_IN_A_TABLE if limit is None and output_format == "table" else limit
+    _write(found.first(limit), output_format, knowledge.prefixes, "stored" if is_stored else "predicted")
+    sys.stdout.flush()
+    if limit is not None and len(found) > limit:
+        note([f"These are the first {limit:,} of {len(found):,}. --limit shows more."])
+    elif not found:
+        note(["No link looks wrong."] if is_stored else knowledge.model.report.notes or ["No link reaches this score."])
+
+
+def _write(suggestions: Iterable[Suggestion], output_format: str, prefixes: Mapping[str, str], status: str) -> None:
     if output_format == "table":
         print_table(
             ["score", "subject", "predicate", "object", "already has", "reason"], _table_rows(suggestions, prefixes)
@@ -24,7 +36,7 @@ def write(suggestions: Iterable[Suggestion], output_format: str, prefixes: Mappi
         csv.writer(sys.stdout).writerows(_data_rows(suggestions))
     elif output_format == "nt":
         for each in suggestions:
-            print(f"{each.subject} {each.predicate} {each.object} . # predicted, score {decimal(each.score)}")
+            print(f"{each.subject} {each.predicate} {each.object} . # {status}, score {decimal(each.score)}")
     else:
         sys.stdout.writelines(as_statements(suggestions))
 

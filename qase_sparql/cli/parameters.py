@@ -1,5 +1,7 @@
 """Arguments and options that several commands share."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,12 +9,18 @@ from typer import Argument, Option
 
 from qase_sparql.errors import OptionError
 
+Command = Callable[..., None]
+
 Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help="RDF files, or folders of them.")]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
 ]
+VerdictsFile = Annotated[Path | None, Option("--verdicts", help="Links that you accepted or rejected.")]
 MergeGraphs = Annotated[bool, Option(help="Copy the triples of named graphs into the default graph.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where tensor code runs.")]
+
+TrainedMethods = Annotated[Literal["all", "cqd-a", "qase"], Option("--method", help="Which methods to fit.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
 
 Mode = Annotated[
     Literal["hybrid", "fallback", "predicted", "exact"],
@@ -39,3 +47,13 @@ def query_text(text: str | None, file: Path | None) -> str:
     if file is not None and text is None:
         return read_text(file)
     raise OptionError("Give either --query or --query-file.")
+
+
+def check_output(output: Path) -> None:
+    """Before the long work, whose result would otherwise be lost."""
+    from qase_sparql.store.files import SYNTAXES, TABLES, extension
+
+    if output.is_dir() or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
+        raise OptionError(f"{output}: the output must be a file, in a folder that exists and can be written.")
+    if output.exists() and extension(output) in (*SYNTAXES, *TABLES):
+        raise OptionError(f"{output}: this is a data file, and will not be replaced. Choose another name.")

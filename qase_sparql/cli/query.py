@@ -32,6 +32,7 @@ def query(
     top_k: parameters.TopK = 1000,
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
+    verdicts: parameters.VerdictsFile = None,
     device: parameters.Device = "auto",
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
@@ -54,7 +55,9 @@ def query(
     # Read first, so that no model is trained for a query that is wrong or that cannot use one.
     draft = Plan(text, default_prefixes(store), lambda _: True)
     predicts = mode != "exact" and (draft.selection or draft.blocks or draft.uses_score)
-    answerer = Answerer(wiring.open_knowledge(store, model, device) if predicts else wiring.without_model(store))
+    answerer = Answerer(
+        wiring.open_knowledge(store, model, device, verdicts) if predicts else wiring.without_model(store)
+    )
     is_graph = draft.form in ("construct", "describe")
     media_type = _FOR_GRAPHS.get(output_format, "application/n-triples") if is_graph else _FOR_ROWS[output_format]
     answer = answerer.answer(answerer.plan(text), options, media_type)

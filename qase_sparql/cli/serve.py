@@ -21,6 +21,7 @@ def serve(
     top_k: parameters.TopK = 1000,
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
+    verdicts: parameters.VerdictsFile = None,
     device: parameters.Device = "auto",
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
@@ -42,7 +43,7 @@ def serve(
     listener = Listener(host, port)
     with contextlib.closing(WorkerStore(partial(load, sources, merge_graphs), CONCURRENT_QUERIES)) as store:
         note(store.notes)
-        answerer = Answerer(wiring.open_knowledge(store, model, device))
+        answerer = Answerer(wiring.open_knowledge(store, model, device, verdicts))
         answerer.plan("ASK {}")  # builds the parser before the first request has to
         app = create_app(answerer, ServerSettings(defaults, timeout, listener.allowed_hosts))
         listener.start()

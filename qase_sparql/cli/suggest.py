@@ -1,44 +1,91 @@
-"""`qase-sparql suggest`."""
+"""`qase-sparql suggest`, `gaps` and `audit`: the commands that list links."""
 
 from typing import Annotated, Literal
 
 from typer import Option
 
 from qase_sparql.cli import parameters
-from qase_sparql.cli.terminal import note
+from qase_sparql.cli.terminal import progress_display
 
-_ROWS_IN_A_TABLE = 50
+Subject = Annotated[str | None, Option(metavar="IRI", help="Only links from this entity.")]
+Predicate = Annotated[str | None, Option(metavar="IRI", help="Only links with this predicate.")]
+Object = Annotated[str | None, Option("--object", metavar="IRI", help="Only links to this entity.")]
+Limit = Annotated[int | None, Option(min=0, help="The most links. A table shows 50, and other formats all.")]
+Format = Annotated[Literal["table", "tsv", "csv", "nt", "ttl"], Option("--format")]
 
 
-def suggest(
-    sources: parameters.Sources,
-    model: parameters.ModelFile = None,
-    min_score: parameters.MinScore = "0.5",
-    subject: Annotated[str | None, Option(metavar="IRI", help="Only links from this entity.")] = None,
-    predicate: Annotated[str | None, Option(metavar="IRI", help="Only links with this predicate.")] = None,
-    value: Annotated[str | None, Option("--object", metavar="IRI", help="Only links to this entity.")] = None,
-    limit: Annotated[int | None, Option(min=0, help="The most links. A table shows 50, and other formats all.")] = None,
-    output_format: Annotated[Literal["table", "tsv", "csv", "nt", "ttl"], Option("--format")] = "table",
-    device: parameters.Device = "auto",
-    merge_graphs: parameters.MergeGraphs = True,
-) -> None:
+def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, help_text: str) -> parameters.Command:
+    def command(
+        sources: parameters.Sources,
+        model: parameters.ModelFile = None,
+        min_score: parameters.MinScore = default_min_score,
+        subject: Subject = None,
+        predicate: Predicate = None,
+        value: Object = None,
+        limit: Limit = None,
+        output_format: Format = "table",
+        verdicts: parameters.VerdictsFile = None,
+        device: parameters.Device = "auto",
+        merge_graphs: parameters.MergeGraphs = True,
+    ) -> None:
+        from qase_sparql.cli import listing, wiring
+        from qase_sparql.engine.options import Options
+        from qase_sparql.engine.suggest import predicted_links
+
+        lowest = Options().updated({"min_score": min_score}).min_score
+        store = wiring.open_store(sources, merge_graphs)
+        knowledge = (
+            wiring.open_knowledge(store, model, device, verdicts)
+            if model or name != "audit"
+            else wiring.without_model(store)
+        )
+        pattern = knowledge.link_pattern(*(term and knowledge.iri(term) for term in (subject, predicate, value)))
+        if name == "audit":
+            from qase_sparql.models.verdicts import numbered, read_verdicts
+
+            with progress_display() as progress:
+                from qase_trainer.audit import Audit
+
+                audit = Audit(knowledge, device, progress)
+            judged, accepted = numbered(read_verdicts(verdicts) if verdicts else {}, knowledge.graph)
+            found = audit.without(judged[accepted])
+        elif name == "gaps":
+            from qase_sparql.engine.gaps import Gaps
+
+            found = Gaps(knowledge)
+        else:
+            found = predicted_links(knowledge)
+        listing.write(found.matching(pattern, lowest), limit, output_format, knowledge, is_stored=name == "audit")
+
+    command.__name__, command.__doc__ = name, help_text
+    return command
+
+
+suggest = _command(
+    "suggest",
+    "0.5",
     """List the links that the graph is likely to be missing, best first, with reasons.
 
     \b
     qase-sparql suggest music.ttl --predicate :writer
     qase-sparql suggest music.ttl --min-score 0.8 --format tsv > missing.tsv
-    """
-    from qase_sparql.cli import listing, wiring
-    from qase_sparql.engine.options import Options
-    from qase_sparql.engine.suggest import Suggestions
+    """,
+)
+gaps = _command(
+    "gaps",
+    "0",
+    """List the entities that lack a predicate which their kind nearly always has, with the best guesses.
 
-    lowest = Options().updated({"min_score": min_score}).min_score
-    knowledge = wiring.open_knowledge(wiring.open_store(sources, merge_graphs), model, device)
-    terms = [None if name is None else knowledge.iri(name) for name in (subject, predicate, value)]
-    found = Suggestions(knowledge, lowest, *terms)
-    limit = _ROWS_IN_A_TABLE if limit is None and output_format == "table" else limit
-    listing.write(found.first(limit), output_format, knowledge.prefixes)
-    if limit is not None and len(found) > limit:
-        note([f"These are the best {limit:,} of {len(found):,}. --limit shows more."])
-    elif not found:
-        note(knowledge.model.report.notes or ["No link reaches this score. A lower --min-score shows weaker guesses."])
+    \b
+    qase-sparql gaps music.ttl --predicate :writer
+    """,
+)
+audit = _command(
+    "audit",
+    "0",
+    """List the stored links that look wrong, least likely first. This trains, so it takes a while.
+
+    \b
+    qase-sparql audit music.ttl --limit 20
+    """,
+)

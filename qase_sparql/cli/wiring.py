@@ -10,6 +10,7 @@ from qase_sparql.cli.terminal import note, progress_display, say
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.errors import ModelError, QaseError
 from qase_sparql.models.model import Model
+from qase_sparql.models.verdicts import read_verdicts, with_verdicts
 from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.graph import Graph, read_graph
@@ -22,8 +23,8 @@ def open_store(sources: list[Path], merge_graphs: bool) -> EmbeddedStore:
     return store
 
 
-def open_knowledge(store: Store, model_file: Path | None, device: str) -> Knowledge:
-    graph = read_graph(store)
+def open_knowledge(store: Store, model_file: Path | None, device: str, verdicts_file: Path | None) -> Knowledge:
+    graph, verdicts = read_graph(store), read_verdicts(verdicts_file) if verdicts_file else {}
     if device == "cuda":
         from qase_sparql.models.device import choose_device
 
@@ -31,7 +32,10 @@ def open_knowledge(store: Store, model_file: Path | None, device: str) -> Knowle
     model = Model.load(model_file) if model_file else _cached_model(store, graph, device)
     if model.fingerprint != graph.fingerprint:
         note([f"The data is not what {model_file} was trained on, so the model is being applied to it anew."])
-    return Knowledge(store, graph, model.for_graph(graph, device), device)
+    model = with_verdicts(model.for_graph(graph, device), graph, verdicts)
+    if model.report.judgements:
+        print_summary(model.report, store.prefixes)
+    return Knowledge(store, graph, model, device)
 
 
 def without_model(store: Store) -> Knowledge:

@@ -62,8 +62,7 @@ class Answerer:
             elif plan.selection:
                 body = _converted(Merge(plan, plan.selection, options, prediction).table().encode(), media_type)
             else:
-                what = "An aggregate" if plan.form == "select" else plan.form.upper()
-                prediction.note(f"{what} cannot label a guess, so this answer is exact. SERVICE qase:predict opts in.")
+                prediction.note(plan.why_exact)
                 body = knowledge.store.query(plan.text, media_type, call)
         except SyntaxError as error:
             raise QueryError(str(next(broken_rules(plan.tree), f"The query is not valid SPARQL: {error}"))) from None

@@ -89,7 +89,7 @@ class BlockRewriter:
             yield from self._find(inner, (*ancestors, node))
 
     def _rows_for(self, service: Node, ancestors: tuple[Node, ...]) -> str:
-        block = self._read(children(service, "group")[0])
+        block = _read_block(service, self._options)
         inputs, marks, seeds = self._seeds([*ancestors, service], set(variables(block.pattern)))
         outputs = sorted(in_scope(block.pattern) - set(inputs))
         by_boundness: defaultdict[tuple[bool, ...], list[list[str]]] = defaultdict(list)
@@ -169,27 +169,37 @@ class BlockRewriter:
         for solutions, rows in picker.pick(Bindings.certain(start, len(numbers))):
             yield from ((row.line, decimal(solutions.table.scores[row.solution], for_store=True)) for row in rows)
 
-    def _read(self, group: Node) -> _Block:
-        settings: dict[str, str] = {}
-        score_variable = None
-        kept: list[Part] = []
-        for part in group.children:
-            if not (isinstance(part, Tree) and part.data == "triples" and part.children[0] == _OPTIONS_SUBJECT):
-                if part != "." or kind(kept[-1]) not in ("DOT", "LBRACE"):
-                    kept.append(part)
-                continue
-            for name, value, *more in (found.children for found in children(part, "property")):
-                if name == _SCORE and kind(value) == "VARIABLE" and not more:
-                    score_variable = str(value)
-                elif name in _OPTION_NAMES and not more:
-                    settings[_OPTION_NAMES[str(name)]] = lexical_form("".join(tokens(value)))
-                else:
-                    cause = "the options are qase:minScore, qase:topK, qase:method, qase:mode and qase:score ?variable"
-                    raise QueryError(str(SparqlError.at(next(tokens(name)), cause)))
-        pattern: Node = Tree("group", kept)
-        try:
-            if score_variable in variables(pattern):
-                raise OptionError(f"{score_variable} holds the block's score, so it can be used only after the block.")
-            return _Block(pattern, self._options.updated(settings), score_variable)
-        except OptionError as error:
-            raise QueryError(str(SparqlError.at(next(tokens(group)), str(error).rstrip(".")))) from None
+
+def block_translations(plan: Plan) -> Iterator[tuple[Translation, set[str]]]:
+    """Each block as it would be with nothing to its left, and its variables."""
+    for service in plan.blocks:
+        pattern, translator = _read_block(service, Options()).pattern, Translator(plan.fresh, plan.is_link)
+        graph = translator.translate(pattern, frozenset(in_scope(pattern)))
+        yield Translation.of(pattern, graph, translator), in_scope(pattern)
+
+
+def _read_block(service: Node, defaults: Options) -> _Block:
+    group = children(service, "group")[0]
+    settings: dict[str, str] = {}
+    score_variable = None
+    kept: list[Part] = []
+    for part in group.children:
+        if not (isinstance(part, Tree) and part.data == "triples" and part.children[0] == _OPTIONS_SUBJECT):
+            if part != "." or kind(kept[-1]) not in ("DOT", "LBRACE"):
+                kept.append(part)
+            continue
+        for name, value, *more in (found.children for found in children(part, "property")):
+            if name == _SCORE and kind(value) == "VARIABLE" and not more:
+                score_variable = str(value)
+            elif name in _OPTION_NAMES and not more:
+                settings[_OPTION_NAMES[str(name)]] = lexical_form("".join(tokens(value)))
+            else:
+                cause = "the options are qase:minScore, qase:topK, qase:method, qase:mode and qase:score ?variable"
+                raise QueryError(str(SparqlError.at(next(tokens(name)), cause)))
+    pattern: Node = Tree("group", kept)
+    try:
+        if score_variable in variables(pattern):
+            raise OptionError(f"{score_variable} holds the block's score, so it can be used only after the block.")
+        return _Block(pattern, defaults.updated(settings), score_variable)
+    except OptionError as error:
+        raise QueryError(str(SparqlError.at(next(tokens(group)), str(error).rstrip(".")))) from None

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from qase_grammar.cnf import Clause, CnfGraph, Lookup
-from qase_sparql.arrays import Floats
+from qase_sparql.arrays import Floats, chunks
 from qase_sparql.engine.bindings import Bindings
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.search import Search, StoredFacts
 from qase_sparql.engine.trees import NotATreeError, TreeBuilder
 from qase_sparql.models.cones.queries import ANCHOR, SAME, Queries
 
-_SCORES_A_BATCH = 2_000_000
+_SCORES_A_BATCH = 500_000
 
 
 def cone_solutions(
@@ -43,7 +43,7 @@ def cone_solutions(
     usable = np.flatnonzero((queries.entities[:, is_anchor] < knowledge.graph.entity_count).all(axis=1))
 
     tables, size = [], max(_SCORES_A_BATCH // knowledge.graph.entity_count, 1)
-    for rows in (usable[start : start + size] for start in range(0, len(usable), size)):
+    for rows in chunks(usable, size):
         scores = knowledge.cones.scores(queries.take(rows))[:, : knowledge.graph.iri_count]
         _drop_rejected(knowledge, queries.take(rows), scores)
         places, entities = np.nonzero(scores >= max(threshold, 1e-300))

@@ -11,7 +11,7 @@ from qase_sparql.arrays import Ints, find
 from qase_sparql.engine.bindings import NONE
 from qase_sparql.engine.labels import Labels
 from qase_sparql.engine.links import Links
-from qase_sparql.models.reasons import NO_RULE, Reason
+from qase_sparql.models.reasons import ACCEPTED, NO_RULE, Reason
 from qase_sparql.models.text import WORD, name_of_iri, name_words
 from qase_sparql.store.adjacency import Adjacency
 from qase_sparql.store.terms import in_full, is_text, lexical_form
@@ -50,9 +50,11 @@ class Explainer:
 
     def _of_link(self, subject: int, predicate: int, value: int) -> Explanation:
         keys, rows = self._table_index
-        place = find(keys, self._links.keys(np.array([subject]), 2 * predicate, np.array([value])))[0]
+        place = find(keys, self._graph.link_keys(np.array([[subject, predicate, value]])))[0]
         if place >= 0:
             reason = Reason.from_row(self._table.reasons[self._table.reason_ids[rows[place]]])
+            if reason.support == ACCEPTED:
+                return Explanation("It is accepted in the verdicts, and not yet in the data.", ())
             source, target = (value, subject) if reason.head % 2 else (subject, value)
             if reason.support != NO_RULE and reason.support >= _WEAKEST_RULE * reason.cases:
                 found = self._by_path(reason, source, target) if reason.is_path else self._by_trait(reason, source)
@@ -64,8 +66,7 @@ class Explainer:
 
     @cached_property
     def _table_index(self) -> tuple[Ints, Ints]:
-        subjects, predicates, objects = self._table.links.T
-        keys = self._links.keys(subjects, 0, objects) + predicates * self._graph.iri_count**2
+        keys = self._graph.link_keys(self._table.links)
         order = np.argsort(keys)
         return keys[order], order
 

@@ -10,6 +10,7 @@ from qase_sparql.arrays import Ints
 from qase_sparql.engine.explain import Explainer
 from qase_sparql.engine.links import Links
 from qase_sparql.engine.scores import decimal, rounded
+from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
 from qase_sparql.store.base import Call, Store, select_lines
 from qase_sparql.store.graph import Graph
@@ -45,7 +46,7 @@ class Knowledge:
         from qase_sparql.models.cones.predictor import ConePredictor  # only now is torch needed
 
         assert self.model.cones
-        return ConePredictor(self.model.cones, self.model.calibration, self._device)
+        return ConePredictor(self.model.cones, self.model.calibration, self.graph.adjacency, self._device)
 
     def iri(self, name: str) -> str:
         """From an IRI as a person types it: prefixed, bare or in angle brackets."""
@@ -53,6 +54,16 @@ class Knowledge:
         if colon and prefix in self.prefixes and not local.startswith("//"):
             return f"<{self.prefixes[prefix]}{local}>"
         return f"<{name.removeprefix('<').removesuffix('>')}>"
+
+    def link_pattern(self, subject: str | None, predicate: str | None, value: str | None) -> list[int | None]:
+        """The terms' numbers, with None for any that is not given."""
+        if predicate and not self.is_link(predicate):
+            raise OptionError(self.unknown_predicate(predicate))
+        for entity in filter(None, (subject, value)):
+            if entity not in self.graph.term_ids:
+                raise OptionError(self.unknown_entity(entity))
+        ids = self.graph.term_ids
+        return [ids.get(subject or ""), self.graph.link_predicate_ids.get(predicate or ""), ids.get(value or "")]
 
     def is_link(self, predicate: str) -> bool:
         return predicate in self.graph.link_predicate_ids

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from qase_sparql.errors import OptionError
+from qase_sparql.models.report import DEFAULT_MIN_SCORE
 
 Mode = Literal["hybrid", "fallback", "predicted", "exact"]
 Method = Literal["auto", "cqd-a", "qase"]
 MinScore = float | Literal["auto"]
-
-DEFAULT_MIN_SCORE = 0.5
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _EXPECTED = {

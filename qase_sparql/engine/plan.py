@@ -1,5 +1,6 @@
 """What is to be done for a query: all that depends only on its text, so that it can be cached."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +38,7 @@ class Plan:
             self.tree = parse_query(text, prefixes)
         except SparqlError as error:
             raise QueryError(str(error)) from None
-        self._is_link = is_link
+        self.is_link, self._written = is_link, text
         self._translations: dict[bool, Translation] = {}
         prologue, self.body, *_ = children(self.tree)
         self.form = str(self.body.data)
@@ -46,6 +47,16 @@ class Plan:
         self.dataset = write(*children(self.body, "dataset"))
         self.blocks = list(_predict_blocks(self.tree)) if "service" in self.text.lower() else []
         self.uses_score = f"<{SCORE_FUNCTION}>" in self.text and _calls_score(self.tree)
+
+    @property
+    def why_exact(self) -> str:
+        what = "An aggregate" if self.form == "select" else self.form.upper()
+        return f"{what} cannot label a guess, so this answer is exact. SERVICE qase:predict opts in."
+
+    @property
+    def declared_prefixes(self) -> dict[str, str]:
+        """For showing IRIs as the query's author wrote them."""
+        return dict(re.findall(r"(?i)PREFIX\s*([^\s:]*):\s*<([^<>]*)>", self._written))
 
     @cached_property
     def fresh(self) -> FreshVariables:
@@ -76,7 +87,7 @@ class Plan:
     def _translate(self, scans: bool) -> Translation:
         if scans not in self._translations:
             assert self.selection
-            translator = Translator(self.fresh, self._is_link, scans)
+            translator = Translator(self.fresh, self.is_link, scans)
             graph = translator.translate(
                 self.selection.group,
                 frozenset(self.selection.outputs),

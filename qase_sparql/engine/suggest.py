@@ -1,15 +1,15 @@
 """The whole graph's predicted links, best first."""
 
-from collections.abc import Iterable, Iterator
+import copy
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints
+from qase_sparql.arrays import Bools, Floats, Ints
 from qase_sparql.engine.knowledge import NAMESPACE, Knowledge
 from qase_sparql.engine.options import MinScore
 from qase_sparql.engine.scores import best_set_size, decimal, rounded
-from qase_sparql.errors import OptionError
 from qase_sparql.store.terms import COMMON_PREFIXES, quoted
 
 
@@ -25,46 +25,49 @@ class Suggestion:
     stored_values: tuple[str, ...]  # what the subject already has for the predicate
 
 
-class Suggestions:
-    def __init__(
-        self,
-        knowledge: Knowledge,
-        min_score: MinScore,
-        subject: str | None = None,
-        predicate: str | None = None,
-        value: str | None = None,
-    ) -> None:
+class LinkList:
+    least_likely_first = False
+
+    def __init__(self, knowledge: Knowledge, links: Ints, scores: Floats) -> None:
         self._knowledge = knowledge
-        graph, table = knowledge.graph, knowledge.links.table
-        links, scores = table.links, rounded(table.scores)
-        for column, term in enumerate((subject, predicate, value)):
-            ids = graph.link_predicate_ids if column == 1 else graph.term_ids
-            if term and term not in ids:
-                raise OptionError(knowledge.unknown_predicate(term) if column == 1 else knowledge.unknown_entity(term))
-            if term:
-                links, scores = links[links[:, column] == ids[term]], scores[links[:, column] == ids[term]]
-        kept = scores >= max(0 if min_score == "auto" else min_score, 1e-30)
-        order = np.flatnonzero(kept)[np.lexsort((*links[kept].T[::-1], -scores[kept]))]
-        if min_score == "auto":
-            order = order[: best_set_size(scores[order])]
-        self.links: Ints = links[order]
-        self.scores: Floats = scores[order]
+        self.links, self.scores = links, rounded(scores)
 
     def __len__(self) -> int:
         return len(self.links)
 
+    def _only(self, rows: Ints | Bools) -> "LinkList":
+        narrowed = copy.copy(self)
+        narrowed.links, narrowed.scores = self.links[rows], self.scores[rows]
+        return narrowed
+
+    def without(self, links: Ints) -> "LinkList":
+        keys = self._knowledge.graph.link_keys
+        return self._only(~np.isin(keys(self.links), keys(links)))
+
+    def matching(self, pattern: Sequence[int | None], min_score: MinScore) -> "LinkList":
+        """In order. `pattern` is a subject, a predicate and an object, with None for any."""
+        kept = self.scores >= max(0 if min_score == "auto" else min_score, 1e-300)
+        for column, wanted in enumerate(pattern):
+            kept &= wanted is None or self.links[:, column] == wanted
+        ranking = self.scores[kept] if self.least_likely_first else -self.scores[kept]
+        order = np.flatnonzero(kept)[np.lexsort((*self.links[kept].T[::-1], ranking))]
+        return self._only(order[: best_set_size(self.scores[order])] if min_score == "auto" else order)
+
     def first(self, limit: int | None) -> Iterator[Suggestion]:
-        graph, explainer = self._knowledge.graph, self._knowledge.explainer
-        for (subject, predicate, value), score in zip(self.links[:limit].tolist(), self.scores.tolist(), strict=False):
-            stored = graph.adjacency.follow(np.array([subject]), 2 * predicate)[1].tolist()
-            yield Suggestion(
-                graph.terms[subject],
-                graph.predicates[predicate],
-                graph.terms[value],
-                score,
-                explainer.of_link(subject, predicate, value).text,
-                tuple(graph.terms[term] for term in stored),
-            )
+        return map(self._suggestion, self.links[:limit].tolist(), self.scores.tolist())
+
+    def _reason(self, link: list[int]) -> str:
+        return self._knowledge.explainer.of_link(*link).text
+
+    def _suggestion(self, link: list[int], score: float) -> Suggestion:
+        graph, (subject, predicate, value) = self._knowledge.graph, link
+        stored = graph.adjacency.follow(np.array([subject]), 2 * predicate)[1].tolist()
+        terms = graph.terms[subject], graph.predicates[predicate], graph.terms[value]
+        return Suggestion(*terms, score, self._reason(link), tuple(graph.terms[term] for term in stored))
+
+
+def predicted_links(knowledge: Knowledge) -> LinkList:
+    return LinkList(knowledge, knowledge.model.table.links, knowledge.model.table.scores)
 
 
 def as_statements(suggestions: Iterable[Suggestion]) -> Iterator[str]:

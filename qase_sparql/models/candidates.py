@@ -1,20 +1,18 @@
 """The links of one predicate that are worth scoring, with their features from both ends."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, run_starts
 from qase_sparql.models.evidence import Evidence
 
-_LINKS_A_CHUNK = 30_000
 _MOST_OF_A_NAME = 0.7
 
 
 class Candidates:
-    def __init__(self, evidence: Evidence, predicate: int) -> None:
+    def __init__(self, evidence: Evidence, predicate: int, also: Ints | None = None) -> None:
+        """The links in `also` can be given features too, however implausible they are."""
         self._evidence, self._predicate = evidence, predicate
-        self._forward, self._backward = evidence.ends(predicate)
+        self._forward, self._backward = evidence.ends(predicate, also)
         stride = evidence.graph.entity_count
         subjects, objects, promise = self._forward.candidates
         more_objects, more_subjects, more_promise = self._backward.candidates
@@ -25,10 +23,6 @@ class Candidates:
         self.links = np.column_stack([subjects, np.full(len(starts), predicate), objects])
         # A rough chance of being true, known before the features are.
         self.promise = np.maximum.reduceat(np.concatenate([promise, more_promise])[order], starts)
-
-    def features_in_chunks(self) -> Iterator[Floats]:
-        for start in range(0, len(self.links), _LINKS_A_CHUNK):
-            yield self.features(self.links[start : start + _LINKS_A_CHUNK])
 
     def features(self, links: Ints) -> Floats:
         """A link has one row, whichever end listed it, and so one score."""
@@ -47,8 +41,10 @@ class Candidates:
         overlap = self._evidence.text.name_overlap
         return np.maximum(overlap(subjects, objects), overlap(objects, subjects)) >= _MOST_OF_A_NAME
 
-    def reasons(self, links: Ints) -> Ints:
+    def reasons(self, links: Ints) -> tuple[Floats, Ints]:
+        """The confidence of each link's best rule, and that rule as a row of `Reason`."""
         subjects, _, objects = links.T
         forward_confidence, forward = self._forward.reasons(subjects, objects)
         backward_confidence, backward = self._backward.reasons(objects, subjects)
-        return np.where((forward_confidence >= backward_confidence)[:, None], forward, backward)
+        rules = np.where((forward_confidence >= backward_confidence)[:, None], forward, backward)
+        return np.maximum(forward_confidence, backward_confidence), rules

@@ -35,9 +35,9 @@ class Embedding:
         """The vectors whose dot product with a target is its score."""
         return _product(self.entities[sources], self.relations[relations])
 
-    def two_way_queries(self, sources: Ints, relation: int) -> Floats:
+    def two_way_queries(self, sources: Ints, relation: Ints | int) -> Floats:
         """As `queries`, for the mean of a link's scores from its two ends."""
-        forward, backward = self.relations[[relation, relation ^ 1]].view(np.complex64)
+        forward, backward = (self.relations[each].view(np.complex64) for each in (relation, relation ^ 1))
         return _product(self.entities[sources], ((forward + backward.conj()) / 2).view(np.float32))
 
     def two_way_scores(self, sources: Ints, relation: int, targets: Ints) -> Floats:

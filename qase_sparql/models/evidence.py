@@ -53,9 +53,11 @@ class Evidence:
         edges = np.concatenate([links, self.text.mentions + np.array([0, first, 0])])
         return Adjacency(edges, self.graph.entity_count, first + 1 + len(self.text.cues))
 
-    def ends(self, predicate: int) -> tuple["End", "End"]:
+    def ends(self, predicate: int, also: Ints | None) -> tuple["End", "End"]:
         """The predicate from its subjects, and from its objects."""
         subjects, objects = self._slots(2 * predicate), self._slots(2 * predicate + 1)
+        if also is not None:
+            subjects.plausible[also[:, 0]] = objects.plausible[also[:, 2]] = True
         return End(self, subjects, objects), End(self, objects, subjects)
 
     def _slots(self, relation: int) -> "Slots":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from qase_sparql.arrays import Ints
 
 NO_RULE = -1
+ACCEPTED = -2  # by a person's verdict
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,15 @@
 """What validation says of a model. These figures are kept in the model file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
+
+from qase_sparql.arrays import Floats
+from qase_sparql.models.table import LinkTable
+from qase_sparql.store.graph import Graph
+
+DEFAULT_MIN_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -16,13 +24,71 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class Judgement:
+    judged: int
+    accepted: int
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What held-out links say of the predictions from this score up."""
+
+    min_score: float
+    recall: float
+    precision: float  # estimated from the share of them that were held out
+    band_precision: float | None  # the same, for those below the next threshold
+    band_score: float | None
+
+
+@dataclass(frozen=True)
 class Report:
     overall: Figures
     predicates: dict[str, Figures]
     missing_share: float | None  # of all true links, as estimated or given
     notes: tuple[str, ...] = ()
+    thresholds: tuple[Threshold, ...] = ()
+    judgements: dict[str, Judgement] = field(default_factory=dict)  # from the verdicts in use, by predicate
+
+    def in_words(self) -> list[str]:
+        overall = self.overall
+        lines = [f"The model predicts {overall.predicted:,} missing links at the default score of 0.5."]
+        if overall.precision is not None:
+            lines.append(f"Expected precision: about {overall.precision:.0%} of them are true.")
+        if overall.recall is not None:
+            lines.append(
+                f"Expected recall: it found {overall.recall:.0%} of {overall.held_out:,} links hidden to test it."
+            )
+        if judged := sum(each.judged for each in self.judgements.values()):
+            accepted = sum(each.accepted for each in self.judgements.values())
+            lines.append(f"Precision by your own judgement: you accepted {accepted / judged:.0%} of {judged:,} links.")
+        if (share := self.missing_share or 0) >= 0.005:
+            return [*lines, f"These figures take {share:.1%} of the true links to be missing at random."]
+        return [*lines, "The graph shows no random loss of links. Real gaps are harder to find than hidden ones."]
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Report":
         predicates = {iri: Figures(**figures) for iri, figures in data["predicates"].items()}
-        return cls(Figures(**data["overall"]), predicates, data["missing_share"], tuple(data["notes"]))
+        return cls(
+            Figures(**data["overall"]),
+            predicates,
+            data["missing_share"],
+            tuple(data["notes"]),
+            tuple(Threshold(**each) for each in data["thresholds"]),
+        )
+
+
+def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:
+    """With the counts of this graph and table, and the same validation figures."""
+    confident = table.scores >= DEFAULT_MIN_SCORE
+
+    def counted(old: Figures | None, links: int, scores: Floats) -> Figures:
+        precision = round(float(scores.mean()), 3) if len(scores) else None
+        return replace(old or Figures(0, 0, 0, None, None), links=links, predicted=len(scores), precision=precision)
+
+    sizes = np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count).tolist()
+    used, scores = table.links[confident, 1], table.scores[confident]
+    predicates = {
+        iri: counted(report.predicates.get(iri), sizes[number], scores[used == number])
+        for iri, number in graph.link_predicate_ids.items()
+    }
+    return replace(report, overall=counted(report.overall, len(graph.links), scores), predicates=predicates)

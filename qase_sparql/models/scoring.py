@@ -31,12 +31,13 @@ def score_candidates(
         if not calibration.predicts(predicate) or deadline.passed:
             return nothing
         candidates = Candidates(evidence, predicate)
-        logits = [adapter.logits(features, predicate) for features in candidates.features_in_chunks()]
-        scores = calibration.scores(np.concatenate([np.empty((0, 2)), *logits]), predicate, candidates.trust())
+        scores = calibration.scores(
+            adapter.logits(candidates.links, candidates.features), predicate, candidates.trust()
+        )
         empty.tail_offsets[predicate] = _tail_offset(evidence, predicate, candidates.links, scores)
         links, scores = candidates.links[scores >= LOWEST_FLOOR], scores[scores >= LOWEST_FLOOR]
         advance()
-        return links, constraints.applied(predicate, links[:, 0], links[:, 2], scores), candidates.reasons(links)
+        return links, constraints.applied(predicate, links[:, 0], links[:, 2], scores), candidates.reasons(links)[1]
 
     nothing = empty.links, empty.scores, empty.reasons
     by_size = np.argsort(-np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable")

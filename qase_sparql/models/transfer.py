@@ -11,6 +11,7 @@ from qase_sparql.models.device import choose_device
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
+from qase_sparql.models.report import recounted
 from qase_sparql.models.scoring import score_candidates
 from qase_sparql.models.text import read_text_evidence
 from qase_sparql.store.graph import Graph
@@ -28,7 +29,7 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
     fitted = np.column_stack([entities[subjects], predicates[used], entities[objects]])
     fitted = fitted[(fitted >= 0).all(axis=1)]
     known = np.bincount(fitted[:, [0, 2]].ravel(), minlength=graph.entity_count) > 0
-    fitted = fitted[graph.adjacency.contains(fitted[:, 0], 2 * fitted[:, 1], fitted[:, 2])]
+    fitted = fitted[graph.has_links(fitted)]
 
     def by_relation(rows: Floats) -> Floats:
         return _moved(rows.reshape(len(predicates), 2, -1), predicates, count).reshape(2 * count, rows.shape[1])
@@ -44,8 +45,9 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
         cones = replace(
             cones, weights=weights, apertures=cones.apertures | {"relations": by_relation(cones.apertures["relations"])}
         )
-    by_predicate = _moved(model.adapter["predicates"].swapaxes(0, 1), predicates, count).swapaxes(0, 1)
-    adapter = model.adapter | {"predicates": by_predicate}
+    adapter = dict(model.adapter)
+    if "predicates" in adapter:
+        adapter["predicates"] = _moved(adapter["predicates"].swapaxes(0, 1), predicates, count).swapaxes(0, 1)
     ratios, trusted = (
         _moved(old, predicates, count) for old in (model.calibration.ratios, model.calibration.trusted_ratios)
     )
@@ -59,6 +61,7 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
         embedded_links=fitted,
         thinning=calibration.thinning[0],
     )
+    table = score_candidates(evidence, Adapter(adapter, embedding, device), calibration, Deadline(), lambda: None)
     return replace(
         model,
         fingerprint=graph.fingerprint,
@@ -69,7 +72,8 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
         adapter=adapter,
         cones=cones,
         calibration=calibration,
-        table=score_candidates(evidence, Adapter(adapter, device), calibration, Deadline(), lambda: None),
+        table=table,
+        report=recounted(model.report, graph, table),
     )
 
 

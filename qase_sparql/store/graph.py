@@ -49,6 +49,13 @@ class Graph:
     def between_iris(self, links: Ints) -> Bools:
         return np.asarray((links[:, 0] < self.iri_count) & (links[:, 2] < self.iri_count))
 
+    def link_keys(self, links: Ints) -> Ints:
+        """A number for each link between IRIs."""
+        return (links[:, 1] * self.iri_count + links[:, 0]) * self.iri_count + links[:, 2]
+
+    def has_links(self, links: Ints) -> Bools:
+        return self.adjacency.contains(links[:, 0], 2 * links[:, 1], links[:, 2])
+
     def without(self, predicates: Collection[str]) -> "Graph":
         """Less the triples of these predicates, but with the same numbers and fingerprint."""
         gone = [self.predicate_ids[iri] for iri in predicates if iri in self.predicate_ids]

@@ -28,12 +28,19 @@ class EmbeddingConfig:
 
 
 @dataclass(frozen=True)
+class AdapterConfig:
+    kind: Literal["widened", "affine"] = "widened"
+    conditioning: Literal["all", "none", "subject", "predicate", "object"] = "predicate"  # of the affine one
+    query_share: float = 1  # of its training queries
+
+
+@dataclass(frozen=True)
 class ConeConfig(ConeDesign):
     loss: Literal["margin", "normal", "softmin", "diversity"] = "margin"
     embeddings: Literal["pretrained", "learned"] = "pretrained"
     steps: int | None = None
     batch: int = 225
-    learning_rate: float = 0.002
+    learning_rate: float = 0.0008
 
     def __post_init__(self) -> None:
         if max(self.edge_dropout, self.cone_dropout) >= 1:
@@ -67,6 +74,7 @@ def _predicate(name: str, graph: Graph) -> str:
 class Config:
     predicates: PredicatesConfig = field(default_factory=PredicatesConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
+    adapter: AdapterConfig = field(default_factory=AdapterConfig)
     cones: ConeConfig = field(default_factory=ConeConfig)
     search: SearchSettings = field(default_factory=SearchSettings)
 

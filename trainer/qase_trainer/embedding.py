@@ -10,6 +10,7 @@ from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.store.adjacency import Adjacency, both_ways
+from qase_trainer.run import Run
 
 _LEARNING_RATE = 0.1
 _INITIAL_SCALE = 1e-3
@@ -22,6 +23,18 @@ class EmbeddingSizes:
     negatives: int
     regularisation: float
     relation_weight: float
+
+
+def embedding_sizes(run: Run) -> EmbeddingSizes:
+    config, links = run.config.embedding, len(run.graph.links)
+    is_large = links > 60_000
+    return EmbeddingSizes(
+        rank=config.rank or (192 if is_large else 64),
+        batch=config.batch or int(np.clip(links // 20, 32, 1024 if is_large else 512)),
+        negatives=config.negatives or (512 if is_large else 256),
+        regularisation=config.regularisation,
+        relation_weight=config.relation_weight,
+    )
 
 
 class EmbeddingTrainer:

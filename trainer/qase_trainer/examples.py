@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.arrays import Bools, Floats, Ints, chunks
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.calibration import SINGLY, WITH_SLOT
 from qase_sparql.models.candidates import Candidates
@@ -92,7 +92,7 @@ def _lookalike_chances(candidates: Candidates, pilot: Ints, held_out: Bools) -> 
     features = (features - features.mean(axis=0)) / spread
     ridge = features.T @ features + 10 * np.eye(features.shape[1])
     direction = (np.linalg.solve(ridge, features.T @ held_out[pilot]) / spread).astype(np.float32)
-    likeness = np.concatenate([chunk @ direction for chunk in candidates.features_in_chunks()])
+    likeness = np.concatenate([candidates.features(some) @ direction for some in chunks(candidates.links)])
     ranks = np.empty(len(likeness))
     ranks[np.argsort(-likeness)] = np.arange(1, len(likeness) + 1)
     return np.asarray(np.minimum((_LOOKALIKES_A_POSITIVE * held_out.sum() / ranks) ** 2, 1))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Ints, distinct, run_starts, spread
+from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts, spread
 from qase_sparql.models.cones.queries import ALL_OF, ANCHOR, ANY_OF, Queries, Shape
 from qase_sparql.store.adjacency import Adjacency
 from qase_sparql.store.graph import Graph
@@ -27,7 +27,12 @@ _WIDEST_STEP = 1000
 class Answers:
     keys: Ints  # sorted: query * entity count + entity
     stride: int
-    complete: Bools  # for each query, whether it stayed narrow enough to be followed
+    widths: Floats  # for each query, the most links that one of its steps followed
+
+    @property
+    def complete(self) -> Bools:
+        """Whether each query stayed narrow enough to be followed."""
+        return self.widths <= _WIDEST_STEP
 
     def spans(self, queries: Ints) -> tuple[Ints, Ints]:
         starts = self.keys.searchsorted(queries * self.stride)
@@ -58,7 +63,7 @@ class QuerySampler:
         for node, parent in enumerate(shape.parents[1:], 1):
             ends = entities[:, parent]
             if shape.kinds[parent] == ANY_OF and node != shape.children(parent)[0]:
-                ends = self._peers(relations[:, node - 1], random)
+                ends = self.peers(relations[:, node - 1], random)
             edges = self._by_source[self._starts[ends] + random.integers(self._degrees[ends])]
             entities[:, node], relations[:, node] = self.adjacency.targets[edges], self.adjacency.relations[edges] ^ 1
             for other in range(node):
@@ -68,14 +73,14 @@ class QuerySampler:
                 sound &= entities[:, node] < self._graph.iri_count
         return Queries(shape, entities[sound], relations[sound])
 
-    def _peers(self, relations: Ints, random: np.random.Generator) -> Ints:
-        """For a union's next arm, an end of the same kind: another target of the same relation."""
+    def peers(self, relations: Ints, random: np.random.Generator) -> Ints:
+        """For each relation, one of its targets."""
         starts, stops = (self.adjacency.relations.searchsorted(key) for key in (relations, relations + 1))
         return np.asarray(self.adjacency.targets[random.integers(starts, stops)])
 
     def answers(self, queries: Queries) -> Answers:
         shape, stride = queries.shape, self._graph.entity_count
-        complete = np.ones(len(queries), dtype=bool)
+        widths = np.zeros(len(queries))
 
         def values(node: int) -> Ints:
             if shape.kinds[node] == ANCHOR:
@@ -88,11 +93,11 @@ class QuerySampler:
         def step(node: int) -> Ints:
             owners, sources = np.divmod(values(node), stride)
             starts, counts = self.adjacency.spans(sources, queries.relations[owners, node])
-            complete[np.bincount(owners, counts, len(queries)) > _WIDEST_STEP] = False
-            rows, positions = spread(starts, counts * complete[owners])
+            np.maximum(widths, np.bincount(owners, counts, len(queries)), out=widths)
+            rows, positions = spread(starts, counts * (widths[owners] <= _WIDEST_STEP))
             return distinct(owners[rows] * stride + self.adjacency.targets[positions])
 
-        return Answers(values(0), stride, complete)
+        return Answers(values(0), stride, widths)
 
 
 def as_sparql(queries: Queries, row: int, graph: Graph) -> str:

@@ -13,17 +13,20 @@ from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
 from qase_sparql.models.parallel import in_parallel
+from qase_sparql.models.report import recounted
 from qase_sparql.models.scoring import score_candidates
 from qase_sparql.models.text import read_text_evidence
 from qase_sparql.store.adjacency import Adjacency
-from qase_trainer.adapter import fit_adapter
+from qase_trainer.adapter import FittedAdapter, fit_adapter
+from qase_trainer.affine import fit_affine
 from qase_trainer.calibration import fit_odds
-from qase_trainer.embedding import EmbeddingSizes, EmbeddingTrainer
+from qase_trainer.config import Config
+from qase_trainer.embedding import EmbeddingTrainer, embedding_sizes
 from qase_trainer.examples import Examples, gather_examples
 from qase_trainer.folds import Fold, given_fold, random_folds
 from qase_trainer.missing import TRUSTED_RATIO, highest_ratio, single_ratio, slot_ratio
 from qase_trainer.run import Run
-from qase_trainer.summary import summarise
+from qase_trainer.summary import validation_report
 
 _FEWEST_LINKS = 100
 _FEWEST_HITS = 20
@@ -46,11 +49,10 @@ class ScorerTraining:
     def __init__(self, run: Run, holdout: Ints | None, missing: float | None, deadline: Deadline) -> None:
         self._run, self._graph, self._missing, self._deadline = run, run.graph, missing, deadline
         self._random = np.random.default_rng(run.seed)
+        folds = 1 if run.config.adapter.kind == "affine" else run.config.embedding.folds  # it adapts one embedding
         self._may_fit_all = holdout is None
         self._folds = (
-            random_folds(run.graph, run.config.embedding.folds, self._random)
-            if holdout is None
-            else [given_fold(run.graph, holdout)]
+            random_folds(run.graph, folds, self._random) if holdout is None else [given_fold(run.graph, holdout)]
         )
         self._epochs = run.config.embedding.epochs or 30
         self._was_hurried = False
@@ -69,9 +71,19 @@ class ScorerTraining:
                 return self._untrained("The time limit was too short to learn anything.")
             return self._untrained("There is too little to learn from: almost no held-out link could be found again.")
 
+        self._learned = embeddings, examples, held_out
+        return self.finish(run.config)
+
+    def finish(self, config: Config) -> Trained:
+        """The steps after the embeddings and rules. Another call tries other settings on the same ones."""
+        (embeddings, examples, held_out), graph, run = self._learned, self._graph, replace(self._run, config=config)
         run.progress("Fitting the scores", 1)
-        fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
         embedding = Embedding.mean_of([after for _, after in embeddings])
+        if config.adapter.kind == "affine":
+            embedding = embeddings[0][1]
+            fitted = self._fit_affine(run, embeddings[0][0], examples)
+        else:
+            fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
         fold = self._folds[0]
         kept = graph.links if self._may_fit_all else fold.kept
         unfitted = None if len(kept) == len(graph.links) else kept
@@ -79,11 +91,14 @@ class ScorerTraining:
         evidence = Evidence(graph, self._text, embedding, run.device, graph.links, unfitted, unfitted, thinning)
         calibration, missing_share = self._calibrate(examples, fitted.unseen_logits, int(held_out.sum()), evidence)
         advance = run.progress("Scoring the missing links", graph.link_predicate_count)
-        table = score_candidates(evidence, Adapter(fitted.weights, run.device), calibration, self._deadline, advance)
+        table = score_candidates(
+            evidence, Adapter(fitted.weights, embedding, run.device), calibration, self._deadline, advance
+        )
 
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
         notes = [_OUT_OF_TIME] * (self._was_hurried or self._deadline.passed)
-        report = summarise(graph, table, examples, scores, held_out, missing_share, notes)
+        ratios = calibration.ratios[:, SINGLY] + calibration.trusted_ratios
+        report = validation_report(graph, examples, scores, ratios, held_out, missing_share)
         model = replace(
             Model.untrained(graph, ""),
             fitted_links=kept,
@@ -91,11 +106,16 @@ class ScorerTraining:
             adapter=fitted.weights,
             calibration=calibration,
             table=table,
-            report=report,
+            report=replace(recounted(report, graph, table), notes=tuple(notes)),
             search=run.config.search,
             left_out=run.config.predicates.leave_out,
         )
         return Trained(model, (fold, *embeddings[0]))
+
+    def _fit_affine(self, run: Run, embedding: Embedding, examples: Examples) -> FittedAdapter:
+        weights = fit_affine(run, embedding, self._folds[0].kept, self._deadline.share(0.3))
+        logits = Adapter(weights, embedding, run.device).logits(examples.links, lambda _: examples.features)
+        return FittedAdapter(weights, logits)
 
     def _untrained(self, why: str) -> Trained:
         return Trained(Model.untrained(self._graph, f"{why} Nothing is predicted."))
@@ -142,7 +162,7 @@ class ScorerTraining:
                 return None
             graph, run = self._graph, self._run
             trainer = EmbeddingTrainer(
-                graph.entity_count, graph.link_predicate_count, self._sizes(), run.device, run.seed + number
+                graph.entity_count, graph.link_predicate_count, embedding_sizes(run), run.device, run.seed + number
             )
             self._was_hurried |= not self._converge(trainer, self._folds[number], deadline.share(0.85), advance)
             before = trainer.snapshot()
@@ -182,14 +202,3 @@ class ScorerTraining:
                 parts, held_out = parts + found, held_out + counts
         self._was_hurried |= deadline.passed
         return Examples.join(parts) if parts else None, held_out
-
-    def _sizes(self) -> EmbeddingSizes:
-        config, links = self._run.config.embedding, len(self._graph.links)
-        is_large = links > 60_000
-        return EmbeddingSizes(
-            rank=config.rank or (128 if is_large else 64),
-            batch=config.batch or int(np.clip(links // 20, 32, 1024 if is_large else 512)),
-            negatives=config.negatives or (512 if is_large else 256),
-            regularisation=config.regularisation,
-            relation_weight=config.relation_weight,
-        )

@@ -95,12 +95,11 @@ class ConeNetwork(nn.Module):
         first = min(design.layers - batch.depth, 0)
         for step in range(first, design.layers):
             # A variable speaks with the strength of an entity, or a long chain would fade out.
-            scaled = states * (self.usual_norm / (states.square().sum(-1, keepdim=True) + 0.1).sqrt())
+            voices = states * (self.usual_norm / (states.square().sum(-1, keepdim=True) + 0.1).sqrt())
             if design.grounding and step > first:
-                scaled = scaled.index_copy(0, batch.inner, self._grounded(states[batch.inner], scaled[batch.inner]))
-            states, updated = self.layers[max(step, 0)](
-                torch.where(is_anchor, anchors, scaled), batch.kinds, batch.edges, relations
-            )
+                voices = voices.index_copy(0, batch.inner, self._grounded(states[batch.inner], voices[batch.inner]))
+            voices = torch.where(is_anchor, anchors, voices)
+            states, updated = self.layers[max(step, 0)](voices, batch.kinds, batch.edges, relations)
             relations = relations if step < 0 else updated
         if design.pooling == "target":
             pooled = states.index_select(0, batch.targets)
@@ -108,9 +107,10 @@ class ConeNetwork(nn.Module):
             pooled = scatter(states, batch.owners, reduce=design.pooling)
         # Each normal is the pooled state plus a learned correction.
         planes = self.head(pooled).unflatten(-1, (-1, pooled.shape[-1] + 1)).float()
-        normals = (planes[..., 1:] + pooled[:, :, None]).reshape(len(pooled), design.cones, design.hyperplanes, -1)
-        offsets = (planes[..., 0] + 3 * self.offset(pooled) + _FIRST_OFFSET).reshape(normals.shape[:3]) * design.offsets
-        return AnswerSpace(normals, offsets)
+        shape = (len(pooled), design.cones, design.hyperplanes)
+        normals = (planes[..., 1:] + pooled[:, :, None]).reshape(*shape, -1)
+        offsets = (planes[..., 0] + 3 * self.offset(pooled) + _FIRST_OFFSET).reshape(shape)
+        return AnswerSpace(normals, offsets * design.offsets)
 
     def _grounded(self, states: Tensor, scaled: Tensor) -> Tensor:
         sharpness, grounded_weight, own_weight = self.grounding
@@ -118,7 +118,8 @@ class ConeNetwork(nn.Module):
             nearest = (states.mean(1) @ self.entities.T).topk(min(_NEAREST, len(self.entities)), sorted=False).indices
         vectors = functional.embedding(nearest, self.entities)  # [variables, nearest, width]
         shares = (sharpness * states @ vectors.transpose(1, 2)).softmax(-1)
-        return (grounded_weight * functional.normalize(shares @ vectors, dim=-1) * self.usual_norm + own_weight * scaled).to(scaled.dtype)
+        grounded = functional.normalize(shares @ vectors, dim=-1) * self.usual_norm
+        return torch.as_tensor(grounded_weight * grounded + own_weight * scaled, dtype=scaled.dtype)
 
     def margins(self, space: AnswerSpace) -> Tensor:
         """[queries, entities]."""

@@ -4,18 +4,20 @@ import torch
 
 from qase_sparql.arrays import Floats
 from qase_sparql.models.calibration import Calibration, observed_odds
-from qase_sparql.models.cones.apertures import summary, widened
+from qase_sparql.models.cones.apertures import entity_features, widened
 from qase_sparql.models.cones.design import Cones
 from qase_sparql.models.cones.network import AnswerSpace, ConeNetwork, GraphBatch
 from qase_sparql.models.cones.queries import SAME, Queries
 from qase_sparql.models.device import choose_device
+from qase_sparql.store.adjacency import Adjacency
 
 # Cones name no link that the text could confirm, so they get less of the benefit of the doubt.
 _TRUST = 0.25
 
 
 class ConePredictor:
-    def __init__(self, cones: Cones, calibration: Calibration, device: str) -> None:
+    def __init__(self, cones: Cones, calibration: Calibration, adjacency: Adjacency, device: str) -> None:
+        self._adjacency = adjacency
         self._device, self._calibration, self._knots = choose_device(device), calibration, cones.apertures
         weights, self._apertures = (
             {name: torch.tensor(array, device=self._device) for name, array in arrays.items()}
@@ -35,7 +37,12 @@ class ConePredictor:
         margins = self.network.margins(self.answer_space(queries))
         families = torch.full((len(queries),), queries.shape.family, device=self._device)
         relations = torch.from_numpy(queries.last_relations).to(self._device)
-        logits = widened(self._apertures, margins, summary(margins), families, relations).double().cpu().numpy()
+        logits = (
+            widened(self._apertures, entity_features(margins, queries, self._adjacency), families, relations)
+            .double()
+            .cpu()
+            .numpy()
+        )
         odds = observed_odds(logits, self._knots["logits"], self._knots["log_odds"])
         # All the queries have the same predicates. An answer may be missing for want of any of them.
         used = queries.relations[0, 1:]

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from qase_sparql.arrays import Floats
 from qase_sparql.deadline import Deadline
-from qase_sparql.models.cones.apertures import SUMMARY_WIDTH, summary, widened
+from qase_sparql.models.cones.apertures import FEATURES, entity_features, widened
 from qase_sparql.models.cones.network import ConeNetwork, GraphBatch
 from qase_sparql.models.cones.queries import FAMILIES, Queries
 from qase_trainer.calibration import fit_odds
@@ -15,11 +15,13 @@ from qase_trainer.folds import Fold
 from qase_trainer.run import Run
 from qase_trainer.sampling import SHAPES, QuerySampler
 
-_ROUNDS = 8
+_ROUNDS = 12
+_NARROW = 15
 _QUERIES_A_DRAW = 128
-_CANDIDATES = 24
+_CANDIDATES = 16
 _FEWEST_HITS = 20
-_SHRINKAGE = 3.0
+_SHRINKAGE = 10.0
+_ITERATIONS = 100
 
 
 def fit_apertures(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline) -> dict[str, Floats] | None:
@@ -38,25 +40,19 @@ def fit_apertures(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline
                 parts.append(_observe(network, queries, stored, whole, run))
     if not parts:
         return None
-    margins, hits, summaries, families, relations = map(torch.cat, zip(*parts, strict=True))
-    real = margins.isfinite()
-    if hits[real].sum() < _FEWEST_HITS:
+    features, hits, row_weights, emphasis, families, relations = map(torch.cat, zip(*parts, strict=True))
+    if hits.sum() < _FEWEST_HITS:
         return None
-    margins = margins.masked_fill(~real, 0)
-    sizes = {
-        "shared": (1, 1 + SUMMARY_WIDTH),
-        "families": (FAMILIES, 1 + SUMMARY_WIDTH),
-        "relations": (len(network.relations), 2),
-    }
-    weights = {name: torch.zeros(size, device=run.device, requires_grad=True) for name, size in sizes.items()}
-    # Cones without offsets can have margins of any scale.
-    weights["shared"].data[0, 0] = -margins[real].std().clamp(min=1e-6).log()
-    optimiser = torch.optim.LBFGS(list(weights.values()), max_iter=100, line_search_fn="strong_wolfe")
+    sizes = {"shared": 1, "families": FAMILIES, "relations": len(network.relations)}
+    weights = {name: torch.zeros(size, FEATURES, device=run.device, requires_grad=True) for name, size in sizes.items()}
+    optimiser = torch.optim.LBFGS(list(weights.values()), max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        logits = widened(weights, margins, summaries, families, relations)
-        misfit = functional.binary_cross_entropy_with_logits(logits, hits.float(), real.float(), reduction="sum")
+        logits = widened(weights, features, families, relations)
+        misfit = functional.binary_cross_entropy_with_logits(
+            logits[:, 0], hits.float(), row_weights * emphasis, reduction="sum"
+        )
         total = (
             misfit + _SHRINKAGE * (weights["families"].square().sum() + weights["relations"].square().sum())
         ) / len(hits)
@@ -65,8 +61,8 @@ def fit_apertures(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline
 
     optimiser.step(loss)
     fitted = {name: weight.detach() for name, weight in weights.items()}
-    logits = widened(fitted, margins, summaries, families, relations)[real].cpu().numpy()
-    knots, log_odds = fit_odds(logits, hits[real].cpu().numpy(), np.ones(len(logits)))
+    logits = widened(fitted, features, families, relations)[:, 0].cpu().numpy()
+    knots, log_odds = fit_odds(logits, hits.cpu().numpy(), row_weights.cpu().numpy())
     return {name: weight.cpu().numpy() for name, weight in fitted.items()} | {"logits": knots, "log_odds": log_odds}
 
 
@@ -74,20 +70,29 @@ def fit_apertures(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline
 def _observe(
     network: ConeNetwork, queries: Queries, stored: QuerySampler, whole: QuerySampler, run: Run
 ) -> tuple[Tensor, ...]:
-    """Each query's best candidates that are not stored answers, and whether a held-out link makes them answers."""
+    """Entities that are not stored answers, and whether a held-out link makes them answers."""
     easy, every = stored.answers(queries), whole.answers(queries)
     rows = np.flatnonzero(every.complete)
     margins = network.margins(network(GraphBatch.of([queries], run.device)))[rows]
-    summaries = summary(margins)
+    features = entity_features(margins, queries.take(rows), stored.adjacency)
     margins[easy.of(rows)] = -torch.inf
     is_answer = torch.zeros_like(margins, dtype=torch.bool)
     is_answer[every.of(rows)] = True
-    top, places = margins[:, : run.graph.iri_count].topk(min(_CANDIDATES, run.graph.iri_count))
-    families = torch.full((len(rows),), queries.shape.family, device=run.device)
+    # All the hits, and a sample of the others that favours the deepest, to be weighted back.
+    margins, is_answer = margins[:, : run.graph.iri_count], is_answer[:, : run.graph.iri_count]
+    chances = _CANDIDATES * ((margins / 2).softmax(1).nan_to_num() + 0.25 / margins.shape[1])
+    chances = torch.where(is_answer, 1, chances.clamp(max=1))
+    taken = (torch.rand_like(chances) < chances) & margins.isfinite()
+    owners, entities = taken.nonzero().T
+    # Unweighted, a few wide queries with hundreds of answers would set the apertures of all.
+    emphasis = torch.from_numpy(np.minimum(_NARROW / every.widths[rows], 1)).float().to(run.device)
+    families = torch.full_like(owners, queries.shape.family)
+    relations = torch.from_numpy(queries.last_relations[rows]).to(run.device)[owners]
     return (
-        top,
-        is_answer.gather(1, places),
-        summaries,
+        features[owners, entities][:, None],
+        is_answer[owners, entities],
+        1 / chances[owners, entities],
+        emphasis[owners],
         families,
-        torch.from_numpy(queries.last_relations[rows]).to(run.device),
+        relations,
     )

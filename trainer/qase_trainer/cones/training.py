@@ -24,6 +24,7 @@ _ANSWERS_A_QUERY = 12
 _NON_ANSWERS_A_QUERY = 24
 _SCANNED_ENTITIES = 6000
 _BATCHES_A_DRAW = 50
+_NARROW = 15
 _DROPPED = -1e4
 
 
@@ -34,10 +35,10 @@ def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadl
         torch.manual_seed(run.seed)
         trainer = _Trainer(run, fold, before)
         trainer.fit(deadline.share(0.8))
-    run.progress("Widening the cones", 1)
-    network = trainer.network.eval()
-    if (apertures := fit_apertures(network, run, fold, deadline)) is None:
-        return None
+        run.progress("Widening the cones", 1)
+        network = trainer.network.eval()
+        if (apertures := fit_apertures(network, run, fold, deadline)) is None:
+            return None
     weights = {name: tensor.cpu().numpy().astype(np.float32) for name, tensor in network.state_dict().items()}
     if config.embeddings == "pretrained":
         weights["entities"] = after.entities
@@ -83,9 +84,11 @@ class _Trainer:
         while True:
             drawn = []
             for shape in SHAPES.values():
-                queries = self._sampler.sample(shape, size * _BATCHES_A_DRAW, self._random)
+                queries = self._sampler.sample(shape, 2 * size * _BATCHES_A_DRAW, self._random)
                 answers = self._sampler.answers(queries)
-                if len(usable := np.flatnonzero(answers.complete)):
+                # Wide queries are many, much alike, and dear to learn.
+                is_kept = self._random.random(len(queries)) ** 2 * answers.widths < _NARROW
+                if len(usable := np.flatnonzero(answers.complete & is_kept)):
                     drawn.append((queries, answers, np.resize(usable, (_BATCHES_A_DRAW, size))))
             if not drawn:
                 return

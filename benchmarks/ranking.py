@@ -1,0 +1,142 @@
+"""Filtered MRR through the product's grammar and engine: of single links, and of the 14 shapes of query.
+
+The model is trained on `train` and calibrated on `valid`. Links are ranked with `train` alone in the store.
+Queries are answered with `train` and `valid` in it, so that their easy answers are the stored ones.
+"""
+
+import argparse
+import random
+import time
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from data import data_file
+
+from qase_sparql import Model
+from qase_sparql.deadline import Deadline
+from qase_sparql.engine.answerer import Answerer
+from qase_sparql.engine.knowledge import Knowledge
+from qase_sparql.engine.options import Options
+from qase_sparql.models.device import choose_device
+from qase_sparql.store.graph import read_graph
+from qase_sparql.store.sources import load
+from qase_trainer.cases import read_cases
+from qase_trainer.config import AdapterConfig, read_config
+from qase_trainer.evaluation import RANKING_DEPTH, predictions
+from qase_trainer.metrics import rank_metrics
+from qase_trainer.run import Run
+from qase_trainer.scorer import ScorerTraining
+
+SLIDES = {
+    "as published": AdapterConfig("affine"),
+    "as published, 1% of queries": AdapterConfig("affine", query_share=0.01),
+}
+
+
+def split(name, *parts):
+    return [data_file(f"benchmarks/{name}/{part}.nt.gz") for part in parts]
+
+
+def answerer_for(model, files):
+    store = load(files)
+    graph = read_graph(store)
+    return Answerer(Knowledge(store, graph, model.for_graph(graph)))
+
+
+def ranked(answerer, sparql, answers):
+    return predictions(answerer, sparql, Options(min_score=0, method="cqd-a", top_k=RANKING_DEPTH + len(answers)))[0]
+
+
+def slots_of(files):
+    for quad in load(files).quads:
+        yield f"SELECT ?t {{ {quad.subject} {quad.predicate} ?t }}", str(quad.object)
+        yield f"SELECT ?t {{ ?t {quad.predicate} {quad.object} }}", str(quad.subject)
+
+
+def link_mrr(model, name, part, most):
+    answerer, known, asked = answerer_for(model, split(name, "train")), defaultdict(set), defaultdict(list)
+    for sparql, answer in slots_of(split(name, "valid", part)):
+        known[sparql].add(answer)
+    questions = sorted(slots_of(split(name, part)))
+    for sparql, answer in random.Random(0).sample(questions, min(most, len(questions))):
+        asked[sparql].append(answer)
+    total = 0
+    for sparql, answers in asked.items():
+        scores = ranked(answerer, sparql, known[sparql])
+        filtered = {term: score for term, score in scores.items() if term in answers or term not in known[sparql]}
+        total += rank_metrics(filtered, answers)["mrr"] * len(answers)
+    return (
+        f"link MRR {total / min(most, len(questions)):.3f} on {min(most, len(questions))} of {len(questions)} link ends"
+    )
+
+
+def query_mrr(model, name, most):
+    answerer, shapes = answerer_for(model, split(name, "train", "valid")), defaultdict(list)
+    for case in read_cases(data_file(f"benchmarks/{name}/test-queries.jsonl.gz")):
+        shapes[case.shape].append(case)
+    means = {}
+    for shape, cases in shapes.items():
+        sample = random.Random(0).sample(cases, min(most, len(cases)))
+        means[shape] = 100 * np.mean(
+            [rank_metrics(ranked(answerer, case.sparql, case.missing), case.missing)["mrr"] for case in sample]
+        )
+    positive, negation = (
+        np.mean([mean for shape, mean in means.items() if ("n" in shape) == wanted]) for wanted in (False, True)
+    )
+    return f"query MRR {positive:.1f} / {negation:.1f}: " + ", ".join(
+        f"{shape} {mean:.1f}" for shape, mean in means.items()
+    )
+
+
+def trained_models(name, arguments):
+    torch.set_flush_denormal(True)
+    start, graph = time.perf_counter(), read_graph(load(split(name, "train")))
+
+    def progress(stage, _):
+        print(f"  {time.perf_counter() - start:5.0f} s  {stage}", flush=True)
+        return lambda: None
+
+    run = Run(graph, read_config(arguments.config), choose_device("auto"), 0, progress)
+    training = ScorerTraining(run, graph.links_from(read_graph(load(split(name, "valid")))), None, Deadline(2400))
+    model = training.run().model
+    print(f"{name}: trained in {time.perf_counter() - start:.0f} s", flush=True)
+    yield "default", model
+    for title, adapter in SLIDES.items() if arguments.slides else ():
+        yield title, training.finish(replace(run.config, adapter=adapter)).model
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["codex-s", "wn18rr", "nell995", "fb15k237"])
+    parser.add_argument(
+        "--valid", action="store_true", help="rank the validation links only, as when choosing settings"
+    )
+    parser.add_argument("--links", type=int, default=8000, help="the most link ends to rank")
+    parser.add_argument("--queries", type=int, default=300, help="the most queries of each shape")
+    parser.add_argument("--slides", action="store_true", help="also CQD-A as published, on the same embedding")
+    parser.add_argument("--config")
+    parser.add_argument("--models", type=Path, help="a folder to keep the models in, and to take them from")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        kept = sorted(arguments.models.glob(f"{name} *.qase")) if arguments.models else []
+        models = [(file.stem.split(" ", 1)[1], Model.load(file)) for file in kept] or list(
+            trained_models(name, arguments)
+        )
+        for title, model in models if arguments.models and not kept else ():
+            model.save(arguments.models / f"{name} {title}.qase")
+        for title, model in models:
+            if arguments.links:
+                print(
+                    f"{name}, {title}:",
+                    link_mrr(model, name, "valid" if arguments.valid else "test", arguments.links),
+                    flush=True,
+                )
+            if not arguments.valid and data_file(f"benchmarks/{name}/test-queries.jsonl.gz").exists():
+                print(f"{name}, {title}:", query_mrr(model, name, arguments.queries), flush=True)
+
+
+if __name__ == "__main__":
+    main()

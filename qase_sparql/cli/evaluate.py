@@ -1,0 +1,72 @@
+"""`qase-sparql evaluate`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from qase_sparql.cli import parameters
+from qase_sparql.cli.terminal import print_table, progress_display
+from qase_sparql.errors import OptionError
+
+
+def evaluate(
+    sources: parameters.Sources,
+    model: parameters.ModelFile = None,
+    test: Annotated[
+        Path | None, Option(help="True links that the sources lack. Queries are sampled around them.")
+    ] = None,
+    queries: Annotated[
+        Path | None, Option(help='JSON Lines, each {"shape", "sparql", "hard": [missing answers]}.')
+    ] = None,
+    samples: Annotated[int, Option(min=1, help="With --test, the most queries of each shape.")] = 200,
+    output_format: Annotated[Literal["table", "json"], Option("--format")] = "table",
+    min_score: parameters.MinScore = "0.5",
+    method: parameters.Method = "auto",
+    verdicts: parameters.VerdictsFile = None,
+    device: parameters.Device = "auto",
+    merge_graphs: parameters.MergeGraphs = True,
+) -> None:
+    """Measure a model on your own test links or queries. With neither, show its validation figures.
+
+    \b
+    qase-sparql evaluate train.ttl --model music.qase --test test.ttl
+    """
+    from qase_sparql.cli import wiring
+    from qase_sparql.cli.summary import print_summary
+    from qase_sparql.engine.options import Options
+    from qase_sparql.store.graph import read_graph
+    from qase_trainer import evaluation
+    from qase_trainer.cases import read_cases, sample_cases
+
+    options = Options(method=method).updated({"min_score": min_score})
+    cases = read_cases(queries) if queries else []
+    test_graph = test and read_graph(wiring.open_store([test], merge_graphs))
+    knowledge = wiring.open_knowledge(wiring.open_store(sources, merge_graphs), model, device, verdicts)
+    if test_graph:
+        links = knowledge.graph.links_from(test_graph)
+        if not len(links := links[~knowledge.graph.has_links(links)]):
+            raise OptionError(f"{test}: it has no link that the sources lack, between entities that they have.")
+        cases += sample_cases(knowledge.graph, links, samples)
+    if not cases:
+        if output_format == "json":
+            print(json.dumps(asdict(knowledge.model.report), indent=2))
+        else:
+            print_summary(knowledge.model.report, knowledge.prefixes, as_result=True)
+        return
+    with progress_display() as progress:
+        result = evaluation.evaluate(knowledge, cases, options, progress("Answering the test queries", len(cases)))
+    if output_format == "json":
+        print(json.dumps(asdict(result), indent=2))
+        return
+    rows = result.shapes | {"macro": result.macro, "micro": result.micro}
+    print_table(
+        ["shape", *result.macro],
+        (
+            [shape, *(f"{value:.{0 if name == 'queries' else 3}f}" for name, value in own.items())]
+            for shape, own in rows.items()
+        ),
+    )
+    print("", *(f"{name}: {value:.4g}" for name, value in result.model.items()), sep="\n")

@@ -1,0 +1,50 @@
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from qase_sparql import Engine
+from qase_trainer import train
+
+ROOT = Path(__file__).parents[1]
+CATALOGUE = ROOT / "examples" / "catalogue.ttl"
+LEFT_OUT = ROOT / "examples" / "left-out.ttl"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("QASE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no public data in {folder}; QASE_DATA names the folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def suites(data, tmp_path_factory):
+    """A folder with the W3C suites under rdf-tests, and real queries under queries."""
+    folder = tmp_path_factory.mktemp("suites")
+    for archive in (data / "sparql").glob("*.tar.gz"):
+        with tarfile.open(archive) as packed:
+            packed.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_file(tmp_path_factory):
+    """The example, trained with every default."""
+    path = tmp_path_factory.mktemp("model") / "catalogue.qase"
+    train(CATALOGUE).save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def engine(model_file):
+    return Engine(CATALOGUE, model_file)
