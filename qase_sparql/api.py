@@ -1,6 +1,7 @@
 """The public Python interface."""
 
 import os
+import threading
 from collections.abc import Iterator
 
 import pyoxigraph as ox
@@ -8,15 +9,17 @@ import rdflib
 from rdflib.query import Result
 
 from qase_sparql.engine.answerer import Answerer
-from qase_sparql.engine.knowledge import Knowledge
+from qase_sparql.engine.live import Live
 from qase_sparql.engine.options import Method, MinScore, Mode, Options
 from qase_sparql.engine.suggest import Suggestion, predicted_links
 from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
-from qase_sparql.models.verdicts import read_verdicts, with_verdicts
+from qase_sparql.models.verdicts import read_verdicts
+from qase_sparql.rdflib_plugin import Registration
 from qase_sparql.store.base import TSV
 from qase_sparql.store.graph import read_graph
 from qase_sparql.store.rdflib_terms import from_rdflib, read_rows, to_rdflib
+from qase_sparql.store.rdflib_watch import GraphWatch
 from qase_sparql.store.repair import valid_iri
 from qase_sparql.store.sources import Sources, load
 
@@ -30,7 +33,7 @@ class QueryResult(Result):
 
 
 class Engine:
-    """Stored and predicted answers over a copy of the sources. Safe to share between threads."""
+    """Stored and predicted answers over the sources, which it never writes. Safe to share between threads."""
 
     def __init__(
         self,
@@ -41,15 +44,47 @@ class Engine:
         merge_graphs: bool = True,
         device: str = "auto",
     ) -> None:
+        self._sources, self._merge_graphs = sources, merge_graphs
+        self._watch, self._lock = GraphWatch(sources), threading.Lock()
         store = load(sources, merge_graphs)
-        self.notes = store.notes
-        graph = read_graph(store)
+        graph, self.notes = read_graph(store), store.notes
         if model is None:
             model = Model.untrained(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
-        self.model = (model if isinstance(model, Model) else Model.load(model)).for_graph(graph, device)
-        if verdicts:
-            self.model = with_verdicts(self.model, graph, read_verdicts(verdicts))
-        self._answerer = Answerer(Knowledge(store, graph, self.model, device))
+        trained = model if isinstance(model, Model) else Model.load(model)
+        self._live = Live(store, graph, trained, read_verdicts(verdicts) if verdicts else {}, device)
+        self._registrations: list[Registration] = []
+
+    @property
+    def model(self) -> Model:
+        """The model as it applies to the present data."""
+        return self._answerer.knowledge.model
+
+    @property
+    def _answerer(self) -> Answerer:
+        with self._lock:
+            if self._watch.has_changed():
+                self.refresh()
+        return self._live.answerer
+
+    def refresh(self) -> None:
+        """Reads the sources again, and lets the predictions follow. For an rdflib graph, this happens by itself."""
+        with self._live.lock:
+            store = load(self._sources, self._merge_graphs)
+            self._live.follow(store, read_graph(store))
+            if self._live.is_rough:
+                self._live.refine()
+
+    def register_rdflib(self, *graphs: rdflib.Graph) -> Registration:
+        """Lets `graph.query()` use qase:score() and SERVICE qase:predict.
+
+        That holds for these graphs, or else for those that the engine was made from, or else for all.
+        """
+        self._registrations.append(Registration(graphs or self._watch.graphs, lambda: self._answerer, self.query))
+        return self._registrations[-1]
+
+    def unregister_rdflib(self) -> None:
+        while self._registrations:
+            self._registrations.pop().close()
 
     def query(
         self,
@@ -64,9 +99,10 @@ class Engine:
         options = Options().updated(
             {"mode": mode, "min_score": min_score, "top_k": top_k, "method": method, "explain": explain}
         )
-        plan = self._answerer.plan(query)
+        answerer = self._answerer
+        plan = answerer.plan(query)
         is_graph = plan.form in ("construct", "describe")
-        answer = self._answerer.answer(plan, options, "application/n-triples" if is_graph else TSV)
+        answer = answerer.answer(plan, options, "application/n-triples" if is_graph else TSV)
         result = QueryResult(plan.form.upper())
         result.notes = answer.notes
         if is_graph:

@@ -27,3 +27,11 @@ class QueryTimeoutError(QaseError):
 
 class StoreError(QaseError):
     """The store failed on a valid query."""
+
+
+class TooCostlyError(QaseError):
+    """A query passed a limit of memory or size, or crashed the store."""
+
+
+class UpstreamError(QaseError):
+    """Another endpoint failed, or gave less than was asked for."""

@@ -6,6 +6,7 @@ import pytest
 
 from qase_sparql import Engine
 from qase_trainer import train
+from tests.running import Server
 
 ROOT = Path(__file__).parents[1]
 CATALOGUE = ROOT / "examples" / "catalogue.ttl"
@@ -48,3 +49,9 @@ def model_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def engine(model_file):
     return Engine(CATALOGUE, model_file)
+
+
+@pytest.fixture(scope="session")
+def server(model_file):
+    with Server(CATALOGUE, "--model", model_file) as running:
+        yield running

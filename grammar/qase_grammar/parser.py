@@ -6,7 +6,7 @@ with `?`. Text written from it cannot be read in two ways, so the store sees jus
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from urllib.parse import urljoin
@@ -17,14 +17,20 @@ from qase_grammar.errors import SparqlError, unexpected_input
 from qase_grammar.tree import Node, tokens
 
 # The store recurses on nesting and on chains, and crashes some way past these.
-LONGEST_TEXT = 10_000_000
+LONGEST_TEXT = 4_000_000
 DEEPEST_NESTING = 200
 LONGEST_CHAIN = 2_000
 _FLAT_DATA = {"values", "quads", "template", "prologue", "arguments", "update"}
 
+_SHORT_TEXT = 20_000
+
+Prefixes = Mapping[str, str] | None
+Check = Callable[[], None] | None
+
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _ESCAPE = re.compile(r"\\(u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|.)")
 _ESCAPED = dict(zip("tbnrf\"'\\", "\t\b\n\r\f\"'\\", strict=True))
+_SURROGATE = re.compile("[\\ud800-\\udfff]")
 _NOT_IN_IRI = re.compile(r'[<>"{}|^`\\\x00-\x20]')
 _RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 
@@ -43,29 +49,44 @@ def _parser() -> Lark:
     )
 
 
-def parse_query(text: str, prefixes: Mapping[str, str] | None = None, base: str | None = None) -> Node:
-    """`prefixes` and `base` hold unless the query declares its own."""
-    return _parse(text, "query", prefixes, base)
+def parse_query(text: str, prefixes: Prefixes = None, base: str | None = None, check: Check = None) -> Node:
+    """`prefixes` and `base` hold unless the query declares its own. `check` may raise to stop a long parse."""
+    return _parse(text, "query", prefixes, base, check)
 
 
-def parse_update(text: str, prefixes: Mapping[str, str] | None = None, base: str | None = None) -> Node:
-    return _parse(text, "update", prefixes, base)
+def parse_update(text: str, prefixes: Prefixes = None, base: str | None = None, check: Check = None) -> Node:
+    return _parse(text, "update", prefixes, base, check)
 
 
-def _parse(text: str, start: str, prefixes: Mapping[str, str] | None, base: str | None) -> Node:
+def _parse(text: str, start: str, prefixes: Prefixes, base: str | None, check: Check) -> Node:
+    if surrogate := _SURROGATE.search(text):
+        raise SparqlError("this is not Unicode text", text.count("\n", 0, surrogate.start()) + 1, 1)
     if len(text) > LONGEST_TEXT:
         raise SparqlError(f"The {start} is longer than the limit of {LONGEST_TEXT:,} characters", None, None)
     try:
-        tree = _parser().parse(text, start=start)
+        tree = (
+            _parse_with_checks(text, start, check)
+            if check and len(text) > _SHORT_TEXT
+            else _parser().parse(text, start)
+        )
     except UnexpectedInput as error:
         raise unexpected_input(error, text, _parser()) from None
     _Resolver(dict(prefixes or {}), base).resolve(tree, 0)
     return tree
 
 
+def _parse_with_checks(text: str, start: str, check: Callable[[], None]) -> Node:
+    parser, last = _parser().parse_interactive(text, start), None
+    for last in parser.iter_parse():  # noqa: B007
+        check()
+    tree: Node = parser.feed_eof(last)
+    return tree
+
+
 class _Resolver:
     def __init__(self, prefixes: dict[str, str], base: str | None) -> None:
         self._prefixes, self._base = prefixes, base
+        self._is_first = True
 
     def resolve(self, node: Node, depth: int) -> None:
         if depth > DEEPEST_NESTING:
@@ -92,8 +113,11 @@ class _Resolver:
                 raise SparqlError.at(name, "a prefix must end with its colon")
             else:
                 self._prefixes[name[:-1]] = self._absolute(iri)
-        # The IRI function still needs the base.
-        prologue.children = [Token("BASE", "BASE"), Token("IRI", f"<{self._base}>")] if self._base else []
+        # The IRI function still needs the base. The store takes it only before an update's first operation.
+        prologue.children = (
+            [Token("BASE", "BASE"), Token("IRI", f"<{self._base}>")] if self._base and self._is_first else []
+        )
+        self._is_first = False
 
     def _normal(self, token: Token) -> Token:
         match token.type:

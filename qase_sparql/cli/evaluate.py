@@ -13,7 +13,8 @@ from qase_sparql.errors import OptionError
 
 
 def evaluate(
-    sources: parameters.Sources,
+    sources: parameters.OptionalSources = None,
+    endpoint: parameters.Endpoint = None,
     model: parameters.ModelFile = None,
     test: Annotated[
         Path | None, Option(help="True links that the sources lack. Queries are sampled around them.")
@@ -23,6 +24,7 @@ def evaluate(
     ] = None,
     samples: Annotated[int, Option(min=1, help="With --test, the most queries of each shape.")] = 200,
     output_format: Annotated[Literal["table", "json"], Option("--format")] = "table",
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page on the model.")] = None,
     min_score: parameters.MinScore = "0.5",
     method: parameters.Method = "auto",
     verdicts: parameters.VerdictsFile = None,
@@ -37,36 +39,36 @@ def evaluate(
     from qase_sparql.cli import wiring
     from qase_sparql.cli.summary import print_summary
     from qase_sparql.engine.options import Options
-    from qase_sparql.store.graph import read_graph
+    from qase_sparql.output import write_atomically
+    from qase_sparql.report.page import model_page
     from qase_trainer import evaluation
     from qase_trainer.cases import read_cases, sample_cases
 
     options = Options(method=method).updated({"min_score": min_score})
+    if report:
+        parameters.check_output(report)
     cases = read_cases(queries) if queries else []
-    test_graph = test and read_graph(wiring.open_store([test], merge_graphs))
-    knowledge = wiring.open_knowledge(wiring.open_store(sources, merge_graphs), model, device, verdicts)
+    test_graph = test and wiring.graph_of(wiring.open_files([test], merge_graphs))
+    knowledge = wiring.open_knowledge(wiring.open_store(sources, endpoint, merge_graphs), model, device, verdicts)
     if test_graph:
         links = knowledge.graph.links_from(test_graph)
         if not len(links := links[~knowledge.graph.has_links(links)]):
             raise OptionError(f"{test}: it has no link that the sources lack, between entities that they have.")
         cases += sample_cases(knowledge.graph, links, samples)
-    if not cases:
-        if output_format == "json":
-            print(json.dumps(asdict(knowledge.model.report), indent=2))
-        else:
-            print_summary(knowledge.model.report, knowledge.prefixes, as_result=True)
-        return
-    with progress_display() as progress:
-        result = evaluation.evaluate(knowledge, cases, options, progress("Answering the test queries", len(cases)))
+    result, rows = None, {}
+    if cases:
+        with progress_display() as progress:
+            result = evaluation.evaluate(knowledge, cases, options, progress("Answering the test queries", len(cases)))
+        rows = result.shapes | {"macro": result.macro, "micro": result.micro}
+    if report:
+        write_atomically(report, model_page(knowledge, rows).encode())
     if output_format == "json":
-        print(json.dumps(asdict(result), indent=2))
-        return
-    rows = result.shapes | {"macro": result.macro, "micro": result.micro}
-    print_table(
-        ["shape", *result.macro],
-        (
-            [shape, *(f"{value:.{0 if name == 'queries' else 3}f}" for name, value in own.items())]
-            for shape, own in rows.items()
-        ),
-    )
-    print("", *(f"{name}: {value:.4g}" for name, value in result.model.items()), sep="\n")
+        print(json.dumps(asdict(result or knowledge.model.report), indent=2))
+    elif result:
+        print_table(
+            ["shape", *result.macro],
+            ([shape, *(f"{round(value, 3):g}" for value in own.values())] for shape, own in rows.items()),
+        )
+        print("", *(f"{name}: {value:.4g}" for name, value in result.model.items()), sep="\n")
+    else:
+        print_summary(knowledge.model.report, knowledge.prefixes, as_result=True)

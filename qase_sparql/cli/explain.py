@@ -31,7 +31,7 @@ def explain(
     from qase_sparql.engine.plan import Plan
 
     text = parameters.query_text(text, query_file)
-    knowledge = wiring.without_model(wiring.open_store(sources or [], merge_graphs))
+    knowledge = wiring.without_model(wiring.open_files(sources or [], merge_graphs))
     outline = Outline(
         Plan(text, knowledge.prefixes, knowledge.is_link if sources else lambda _: True), knowledge.prefixes
     )

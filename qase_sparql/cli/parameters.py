@@ -12,6 +12,8 @@ from qase_sparql.errors import OptionError
 Command = Callable[..., None]
 
 Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help="RDF files, or folders of them.")]
+OptionalSources = Annotated[list[Path] | None, Argument(metavar="[SOURCE...]", help="RDF files, or folders of them.")]
+Endpoint = Annotated[str | None, Option(metavar="URL", help="Another SPARQL endpoint, in place of the sources.")]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
 ]

@@ -19,7 +19,8 @@ _FOR_GRAPHS = {"table": "text/turtle", "json": "application/ld+json", "xml": "ap
 
 
 def query(
-    sources: parameters.Sources,
+    sources: parameters.OptionalSources = None,
+    endpoint: parameters.Endpoint = None,
     text: parameters.QueryText = None,
     query_file: parameters.QueryFile = None,
     model: parameters.ModelFile = None,
@@ -51,12 +52,14 @@ def query(
 
     options = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
     text = parameters.query_text(text, query_file)
-    store = wiring.open_store(sources, merge_graphs)
+    store = wiring.open_store(sources, endpoint, merge_graphs)
     # Read first, so that no model is trained for a query that is wrong or that cannot use one.
     draft = Plan(text, default_prefixes(store), lambda _: True)
     predicts = mode != "exact" and (draft.selection or draft.blocks or draft.uses_score)
     answerer = Answerer(
-        wiring.open_knowledge(store, model, device, verdicts) if predicts else wiring.without_model(store)
+        wiring.open_knowledge(store, model, device, verdicts)
+        if predicts
+        else wiring.without_model(store, needs_graph=False)
     )
     is_graph = draft.form in ("construct", "describe")
     media_type = _FOR_GRAPHS.get(output_format, "application/n-triples") if is_graph else _FOR_ROWS[output_format]

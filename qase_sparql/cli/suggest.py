@@ -16,7 +16,8 @@ Format = Annotated[Literal["table", "tsv", "csv", "nt", "ttl"], Option("--format
 
 def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, help_text: str) -> parameters.Command:
     def command(
-        sources: parameters.Sources,
+        sources: parameters.OptionalSources = None,
+        endpoint: parameters.Endpoint = None,
         model: parameters.ModelFile = None,
         min_score: parameters.MinScore = default_min_score,
         subject: Subject = None,
@@ -33,7 +34,7 @@ def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, 
         from qase_sparql.engine.suggest import predicted_links
 
         lowest = Options().updated({"min_score": min_score}).min_score
-        store = wiring.open_store(sources, merge_graphs)
+        store = wiring.open_store(sources, endpoint, merge_graphs)
         knowledge = (
             wiring.open_knowledge(store, model, device, verdicts)
             if model or name != "audit"

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 
 from qase_sparql.cli.terminal import note, print_table
-from qase_sparql.models.report import Report
+from qase_sparql.models.report import Report, percent
 from qase_sparql.store.terms import COMMON_PREFIXES, shorten
 
 
@@ -22,8 +22,8 @@ def print_summary(report: Report, prefixes: Mapping[str, str], as_result: bool =
                 shorten(iri, known),
                 f"{each.links:,}",
                 f"{each.predicted:,}",
-                _percent(each.precision),
-                _percent(each.recall),
+                percent(each.precision),
+                percent(each.recall),
             ]
         )
         if report.judgements:
@@ -31,7 +31,3 @@ def print_summary(report: Report, prefixes: Mapping[str, str], as_result: bool =
             rows[-1].append(f"{own.accepted / own.judged:.0%} of {own.judged}" if own else "-")
     print_table(header + ["you accepted"] * bool(report.judgements), rows, file)
     print(file=file)
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.0%}"

@@ -39,6 +39,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], file: Text
 
 
 @contextlib.contextmanager
+def working(description: str) -> Iterator[None]:
+    """A spinner at a terminal, for work of unknown length."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(description):
+        yield
+
+
+@contextlib.contextmanager
 def progress_display() -> Iterator["Progress"]:
     """A bar at a terminal, and nothing when piped."""
     from rich import progress

@@ -13,7 +13,8 @@ _SECONDS_TO_SAVE_AND_EXIT = 1
 
 
 def train(
-    sources: parameters.Sources,
+    sources: parameters.OptionalSources = None,
+    endpoint: parameters.Endpoint = None,
     output: Annotated[Path | None, Option(help="The model file. Without it, the model goes to the cache.")] = None,
     method: parameters.TrainedMethods = "all",
     holdout: Annotated[Path | None, Option(help="Links to calibrate on, to which nothing else is fitted.")] = None,
@@ -34,16 +35,15 @@ def train(
     deadline = Deadline(time_limit)
     from qase_sparql.cli import wiring
     from qase_sparql.cli.summary import print_summary
-    from qase_sparql.store.graph import read_graph
 
     if output:
         parameters.check_output(output)
-    store = wiring.open_store(sources, merge_graphs)
+    store = wiring.open_store(sources, endpoint, merge_graphs)
+    graph = wiring.graph_of(store)
     with progress_display() as progress:
-        import qase_trainer
+        from qase_trainer import training
 
-        graph = read_graph(store)
-        model = qase_trainer.train(
+        model = training.train(
             graph,
             method=method,
             holdout=holdout,

@@ -33,6 +33,6 @@ def tune(
         say(f"Trial {number} of {trials}{'' if settings else ', the defaults'}: macro F1 {quality:.3f}")
 
     parameters.check_output(output)
-    best = tuning.tune(wiring.open_store(sources, merge_graphs), trials, method, seed, device, time_limit, report)
+    best = tuning.tune(wiring.open_files(sources, merge_graphs), trials, method, seed, device, time_limit, report)
     write_atomically(output, tuning.as_toml(best).encode())
     say(f"The best settings are in {output}.")

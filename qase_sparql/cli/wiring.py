@@ -1,45 +1,72 @@
 """From a command's arguments to the store, the graph and the model."""
 
+from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from qase_sparql.cli.summary import print_summary
-from qase_sparql.cli.terminal import note, progress_display, say
+from qase_sparql.cli.terminal import note, progress_display, say, working
 from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.errors import ModelError, QaseError
+from qase_sparql.engine.live import Live
+from qase_sparql.errors import ModelError, OptionError, QaseError
 from qase_sparql.models.model import Model
-from qase_sparql.models.verdicts import read_verdicts, with_verdicts
+from qase_sparql.models.verdicts import read_verdicts
 from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import load
 
 
-def open_store(sources: list[Path], merge_graphs: bool) -> EmbeddedStore:
-    store = load(sources, merge_graphs)
+def open_files(sources: list[Path], merge_graphs: bool) -> EmbeddedStore:
+    with working("Loading the data"):
+        return load(sources, merge_graphs)
+
+
+def open_store(sources: list[Path] | None, endpoint: str | None, merge_graphs: bool) -> Store:
+    if bool(sources) == bool(endpoint):
+        raise OptionError("Give either SOURCE files or --endpoint.")
+    if sources:
+        return open_files(sources, merge_graphs)
+    from qase_sparql.store.remote import RemoteStore
+
+    return RemoteStore(str(endpoint))
+
+
+def graph_of(store: Store) -> Graph:
+    with working("Reading the graph"):
+        graph = read_graph(store)
     note(store.notes)
-    return store
+    return graph
 
 
-def open_knowledge(store: Store, model_file: Path | None, device: str, verdicts_file: Path | None) -> Knowledge:
-    graph, verdicts = read_graph(store), read_verdicts(verdicts_file) if verdicts_file else {}
+def open_live(
+    store: Store, model_file: Path | None, device: str, verdicts_file: Path | None, services: Collection[str] = ()
+) -> Live:
+    verdicts = read_verdicts(verdicts_file) if verdicts_file else {}
     if device == "cuda":
         from qase_sparql.models.device import choose_device
 
         choose_device(device)
-    model = Model.load(model_file) if model_file else _cached_model(store, graph, device)
-    if model.fingerprint != graph.fingerprint:
-        note([f"The data is not what {model_file} was trained on, so the model is being applied to it anew."])
-    model = with_verdicts(model.for_graph(graph, device), graph, verdicts)
-    if model.report.judgements:
-        print_summary(model.report, store.prefixes)
-    return Knowledge(store, graph, model, device)
+    model, graph = model_file and Model.load(model_file), graph_of(store)
+    model = model or _cached_model(store, graph, device)
+    if model.fingerprint != graph.fingerprint and model.adapter:
+        note([f"The data has changed since {model_file} was trained, so its predictions are worked out anew."])
+    with working("Applying the model"):
+        live = Live(store, graph, model, verdicts, device, services)
+    if live.answerer.knowledge.model.report.judgements:
+        print_summary(live.answerer.knowledge.model.report, store.prefixes)
+    return live
 
 
-def without_model(store: Store) -> Knowledge:
-    graph = read_graph(store)
+def open_knowledge(store: Store, model_file: Path | None, device: str, verdicts_file: Path | None) -> Knowledge:
+    return open_live(store, model_file, device, verdicts_file).answerer.knowledge
+
+
+def without_model(store: Store, needs_graph: bool = True) -> Knowledge:
+    graph = graph_of(store) if needs_graph else read_graph(load([]))
+    note(() if needs_graph else store.notes)
     return Knowledge(store, graph, Model.untrained(graph, "No model is loaded, so nothing is predicted."))
 
 

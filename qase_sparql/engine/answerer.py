@@ -1,11 +1,12 @@
 """The way of a query, from its text to its serialised answer."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import contextlib
+import tempfile
+from collections.abc import Collection, Iterator
+from functools import cached_property, partial
 
 import pyoxigraph as ox
 
-from qase_grammar.rules import broken_rules
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.blocks import BlockRewriter
 from qase_sparql.engine.knowledge import Knowledge
@@ -14,30 +15,44 @@ from qase_sparql.engine.options import Options
 from qase_sparql.engine.plan import Plan
 from qase_sparql.engine.prediction import Prediction
 from qase_sparql.errors import QueryError
-from qase_sparql.store.base import TSV, Call, Dataset
+from qase_sparql.store.base import TSV, Call, Chunks, Dataset
+from qase_sparql.store.embedded import from_table, serialise
 
 _CACHED_PLANS = 512
 _LONGEST_CACHED = 20_000
+_CHUNK = 1 << 20
 
 
-@dataclass(frozen=True)
 class Answer:
-    body: bytes
-    notes: tuple[str, ...]
+    """Read `chunks` as they come, or `body` for all of them."""
+
+    def __init__(self, chunks: Chunks, notes: tuple[str, ...]) -> None:
+        self.chunks, self.notes = chunks, notes
+
+    @cached_property
+    def body(self) -> bytes:
+        return b"".join(self.chunks)
 
 
 class Answerer:
     """Safe to share between threads."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, services: Collection[str] = ()) -> None:
         self.knowledge = knowledge
-        self._cached_plan = lru_cache(maxsize=_CACHED_PLANS)(self._plan)
+        self.new_plan = partial(Plan, prefixes=knowledge.prefixes, is_link=knowledge.is_link, services=services)
+        self._plans: dict[tuple[str, str | None], Plan] = {}
 
-    def plan(self, text: str) -> Plan:
-        return self._cached_plan(text) if len(text) <= _LONGEST_CACHED else self._plan(text)
+    def plan(self, text: str, deadline: Deadline | None = None, base: str | None = None) -> Plan:
+        if (plan := self._plans.get((text, base))) is None:
+            plan = self.new_plan(text, deadline=deadline, base=base)
+            if len(self._plans) >= _CACHED_PLANS:
+                self._plans.clear()
+            if len(text) <= _LONGEST_CACHED:
+                self._plans[text, base] = plan
+        return plan
 
-    def _plan(self, text: str) -> Plan:
-        return Plan(text, self.knowledge.prefixes, self.knowledge.is_link)
+    def call(self, plan: Plan, deadline: Deadline | None, dataset: Dataset | None) -> Call:
+        return Call(deadline or Deadline(), dataset, self.knowledge.score_as_decimal if plan.uses_score else None)
 
     def answer(
         self,
@@ -49,28 +64,37 @@ class Answerer:
     ) -> Answer:
         if options.mode == "exact" and (plan.blocks or plan.uses_score):
             raise QueryError("An exact query cannot use SERVICE qase:predict or qase:score(), which predict.")
-        knowledge, notes = self.knowledge, dict[str, None]()
-        call = Call(deadline or Deadline(), dataset, knowledge.score_as_decimal if plan.uses_score else None)
-        try:
-            if options.mode == "exact":
-                return Answer(knowledge.store.query(plan.text, media_type, call), ())
-            prediction = Prediction(knowledge, plan, call, lambda note: notes.update({note: None}))
-            if plan.blocks:
-                body = knowledge.store.query(
-                    BlockRewriter(plan, options, prediction).standard_query(), media_type, call
-                )
-            elif plan.selection:
-                body = _converted(Merge(plan, plan.selection, options, prediction).table().encode(), media_type)
-            else:
-                prediction.note(plan.why_exact)
-                body = knowledge.store.query(plan.text, media_type, call)
-        except SyntaxError as error:
-            raise QueryError(str(next(broken_rules(plan.tree), f"The query is not valid SPARQL: {error}"))) from None
-        return Answer(body, tuple(notes))
+        call, text, notes = self.call(plan, deadline, dataset), plan.text, dict[str, None]()
+        if options.mode != "exact":
+            prediction = Prediction(self.knowledge, plan, call, lambda note: notes.update({note: None}))
+            with placed_errors(plan):
+                if plan.blocks:
+                    text = BlockRewriter(plan, options, prediction).standard_query()
+                elif plan.selection:
+                    table = Merge(plan, plan.selection, options, prediction).table().encode()
+                    return Answer(_converted(table, media_type), tuple(notes))
+                else:
+                    prediction.note(plan.why_exact)
+        return Answer(self._from_store(plan, text, media_type, call), tuple(notes))
+
+    def _from_store(self, plan: Plan, text: str, media_type: str, call: Call) -> Chunks:
+        with placed_errors(plan):
+            yield from self.knowledge.store.stream(text, media_type, call)
 
 
-def _converted(table: bytes, media_type: str) -> bytes:
-    if media_type == TSV:
-        return table
-    rows = ox.parse_query_results(table, ox.QueryResultsFormat.TSV)
-    return rows.serialize(format=ox.QueryResultsFormat.from_media_type(media_type)) or b""
+@contextlib.contextmanager
+def placed_errors(plan: Plan) -> Iterator[None]:
+    try:
+        yield
+    except SyntaxError as error:
+        raise plan.refusal(error) from None
+
+
+def _converted(table: bytes, media_type: str) -> Chunks:
+    if len(table) < _CHUNK or media_type == TSV:
+        yield from_table(table, media_type)
+        return
+    with tempfile.TemporaryFile() as spool:  # JSON and XML are several times the size
+        serialise(ox.parse_query_results(table, ox.QueryResultsFormat.TSV), media_type, spool)
+        spool.seek(0)
+        yield from iter(partial(spool.read, _CHUNK), b"")

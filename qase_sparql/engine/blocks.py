@@ -80,7 +80,7 @@ class BlockRewriter:
         return write(substituted(self._plan.tree, self._texts, self._before))
 
     def _find(self, node: Node, ancestors: tuple[Node, ...]) -> Iterator[tuple[tuple[Node, ...], Node]]:
-        if node.data == "service":
+        if any(node is block for block in self._plan.blocks):
             if outer := next((found for found in ancestors if found.data in ("graph", "service")), None):
                 cause = f"SERVICE qase:predict is about the default graph, and cannot stand inside {outer.data.upper()}"
                 raise QueryError(str(SparqlError.at(next(tokens(node)), cause)))

@@ -12,7 +12,7 @@ from qase_sparql.engine.links import Links
 from qase_sparql.engine.scores import decimal, rounded
 from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
-from qase_sparql.store.base import Call, Store, select_lines
+from qase_sparql.store.base import Call, Store
 from qase_sparql.store.graph import Graph
 from qase_sparql.store.terms import COMMON_PREFIXES, in_full, local_name, shorten
 
@@ -25,7 +25,7 @@ _CACHED_LOOKUPS = 256
 
 def default_prefixes(store: Store) -> dict[str, str]:
     """Those that a query may use without a PREFIX line."""
-    return COMMON_PREFIXES | store.prefixes | {"qase": NAMESPACE}
+    return COMMON_PREFIXES | dict(store.prefixes) | {"qase": NAMESPACE}
 
 
 class Knowledge:
@@ -83,7 +83,7 @@ class Knowledge:
         """The graph's terms that a SELECT of one column gives, sorted."""
         if (found := self._lookups.get(select)) is None:
             ids = self.graph.term_ids
-            terms = select_lines(self.store, select, call)
+            terms = self.store.select(select, call)
             found = np.sort(np.array([ids[term] for term in terms if term in ids], dtype=np.int64))
             if len(self._lookups) >= _CACHED_LOOKUPS:
                 self._lookups.clear()

@@ -11,6 +11,7 @@ from qase_sparql.models.model import Model
 from qase_sparql.store.graph import Graph
 
 _STRIDE = 1 << 31
+_TO_ITSELF = 0.001  # an entity is very like itself, which an embedding takes for a link
 # Each has an index of its own, so that a default query does not wade through unlikely links.
 _LEVELS = (0.5 * SLACK, 0.05 * SLACK, 0.0)
 
@@ -81,6 +82,7 @@ class Links:
         """[sources, IRIs]: the links that are neither stored nor listed in the table; 0 for the others."""
         embedding = self.model.embedding
         scores = self._tail(relation, embedding.two_way_queries(sources, relation) @ self._iri_embeddings.T)
+        scores[np.arange(len(sources)), sources] *= _TO_ITSELF
         edges = self.edges(relation)
         for row, (start, count) in enumerate(zip(*edges.spans(sources), strict=True)):
             listed = edges.targets[start : start + count]
@@ -100,7 +102,7 @@ class Links:
         if threshold < self.table.floor * SLACK and self.can_rank(relation):
             others = np.flatnonzero((rows < 0) & (np.maximum(sources, targets) < self.graph.iri_count))
             raw = self.model.embedding.two_way_scores(sources[others], relation, targets[others])
-            scores[others] = self._tail(relation, raw)
+            scores[others] = self._tail(relation, raw) * np.where(sources[others] == targets[others], _TO_ITSELF, 1)
         return scores
 
     def score(self, subject: str, predicate: str, value: str) -> float:

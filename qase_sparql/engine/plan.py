@@ -1,17 +1,19 @@
 """What is to be done for a query: all that depends only on its text, so that it can be cached."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from lark import Token
 
-from qase_grammar import SparqlError, parse_query
+from qase_grammar import SparqlError, parse_query, parse_update
 from qase_grammar.cnf import CnfGraph, Lookup, is_variable
 from qase_grammar.elements import FreshVariables
+from qase_grammar.rules import broken_rules
 from qase_grammar.translate import Translator
 from qase_grammar.tree import Node, child, children, descendants, tokens, write
+from qase_sparql.deadline import Deadline
 from qase_sparql.engine.selection import Selection
 from qase_sparql.errors import QueryError
 from qase_sparql.store.base import SCORE_FUNCTION
@@ -33,20 +35,37 @@ class Translation:
 
 
 class Plan:
-    def __init__(self, text: str, prefixes: Mapping[str, str], is_link: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        text: str,
+        prefixes: Mapping[str, str],
+        is_link: Callable[[str], bool],
+        services: Collection[str] = (),
+        *,
+        is_update: bool = False,
+        deadline: Deadline | None = None,
+        base: str | None = None,
+    ) -> None:
+        """`services` are the URLs that SERVICE and LOAD may reach."""
         try:
-            self.tree = parse_query(text, prefixes)
+            parse = parse_update if is_update else parse_query
+            self.tree = parse(text, prefixes, base, deadline.check if deadline else None)
         except SparqlError as error:
             raise QueryError(str(error)) from None
         self.is_link, self._written = is_link, text
         self._translations: dict[bool, Translation] = {}
-        prologue, self.body, *_ = children(self.tree)
-        self.form = str(self.body.data)
+        prologue, self.body, *_ = *children(self.tree), self.tree  # an update may have no operation
+        self.form = "update" if is_update else str(self.body.data)
         self.prologue = write(prologue) + " "
         self.text = write(self.tree)
-        self.dataset = write(*children(self.body, "dataset"))
-        self.blocks = list(_predict_blocks(self.tree)) if "service" in self.text.lower() else []
+        self.dataset = " ".join("FROM " + write(*node.children[1:]) for node in children(self.body, "dataset", "using"))
+        may_call_out = is_update or "service" in self.text.lower()
+        self.blocks = list(_predict_blocks(self.tree, services)) if may_call_out else []
         self.uses_score = f"<{SCORE_FUNCTION}>" in self.text and _calls_score(self.tree)
+
+    def refusal(self, error: SyntaxError) -> QueryError:
+        """For a text that the store did not accept: its place and cause, where we can find them."""
+        return QueryError(str(next(broken_rules(self.tree), f"This is not valid SPARQL: {error}")))
 
     @property
     def why_exact(self) -> str:
@@ -110,14 +129,15 @@ def _has_anchor(graph: CnfGraph) -> bool:
     )
 
 
-def _predict_blocks(tree: Node) -> Iterator[Node]:
-    for service in descendants(tree, "service"):
-        name = service.children[-2]
-        assert isinstance(name, Token)
-        if name != PREDICT_SERVICE:
-            cause = f"SERVICE {name} is refused, because qase-sparql makes no requests to other endpoints"
+def _predict_blocks(tree: Node, services: Collection[str]) -> Iterator[Node]:
+    """Refuses each SERVICE and LOAD that is neither ours nor allowed."""
+    for node in descendants(tree, "service", "load"):
+        name = next(token for token in tokens(node) if token.type in ("IRI", "VARIABLE"))
+        if name == PREDICT_SERVICE and node.data == "service":
+            yield node
+        elif name.type != "IRI" or name[1:-1] not in services:
+            cause = f"{node.data.upper()} {name} is refused: requests go only to the URLs given by --allow-service"
             raise QueryError(str(SparqlError.at(name, cause)))
-        yield service
 
 
 def _calls_score(tree: Node) -> bool:

@@ -1,7 +1,7 @@
 """One query's predicted solutions: found by a method, and finished by the store."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from qase_sparql.engine.scores import SLACK, rounded
 from qase_sparql.engine.search import Search
 from qase_sparql.engine.trees import NotATreeError
 from qase_sparql.engine.values import Cells, values_block
-from qase_sparql.store.base import Call, select_lines
+from qase_sparql.store.base import Call
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Prediction:
         self._foreign: dict[str, int] = {}  # terms of the query that the graph lacks
 
     def select(self, text: str) -> list[str]:
-        return select_lines(self.knowledge.store, self._prologue + text, self._call)
+        return self.knowledge.store.select(self._prologue + text, self._call)
 
     def ids(self, terms: Sequence[str]) -> Ints:
         known = self.knowledge.graph.term_ids
@@ -64,8 +64,10 @@ class Prediction:
         return self._lookups[text]
 
     def confirms(self, graph: CnfGraph, solutions: Bindings) -> Bools:
-        pattern = self.pattern(graph.rest, solutions, np.arange(len(solutions)), {})
         confirmed = np.zeros(len(solutions), dtype=bool)
+        if not self.knowledge.store.keeps_blank_nodes:  # unable to ask, it takes the negation to hold
+            confirmed = self._holds_blank_node(solutions, solutions.columns)
+        pattern = self.pattern(graph.rest, solutions, np.flatnonzero(~confirmed), {})
         confirmed[list(map(int, self.select(f"SELECT DISTINCT {self.row} {{ {pattern} }}")))] = True
         return confirmed
 
@@ -94,9 +96,19 @@ class Prediction:
                 self.note("The search would pass its budget, so the cones answer this.")
         if search.was_cut and source == "cqd-a":
             self.note("The search reached its budget, so it followed only the best partial answers.")
+        if not self.knowledge.store.keeps_blank_nodes:
+            table = table.take(~self._holds_blank_node(table, live - {self.seed}))
         table = replace(table, scores=rounded(table.scores))
         order = np.lexsort((table.keys([*outputs, *sorted(table.columns.keys() - set(outputs))]), -table.scores))
         return Solutions(table.take(order[table.scores[order] >= threshold]), source)
+
+    def _holds_blank_node(self, table: Bindings, names: Iterable[str]) -> Bools:
+        graph, is_blank = self.knowledge.graph, np.zeros(len(table), dtype=bool)
+        for column in map(table.column, names):
+            is_blank |= (column >= graph.iri_count) & (column < graph.entity_count)
+        if is_blank.any():
+            self.note("Predicted rows that hold a blank node are left out: another endpoint cannot be asked about one.")
+        return is_blank
 
     def pattern(self, rest: Rest, table: Bindings, rows: Ints, labels: Mapping[str, Cells]) -> str:
         """The rest with these rows in its slots. Each is known by its number, which joins the slots."""

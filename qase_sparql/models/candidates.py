@@ -2,27 +2,41 @@
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints, run_starts
+from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts
+from qase_sparql.models.end import End
 from qase_sparql.models.evidence import Evidence
 
 _MOST_OF_A_NAME = 0.7
 
 
 class Candidates:
-    def __init__(self, evidence: Evidence, predicate: int, also: Ints | None = None) -> None:
-        """The links in `also` can be given features too, however implausible they are."""
-        self._evidence, self._predicate = evidence, predicate
-        self._forward, self._backward = evidence.ends(predicate, also)
-        stride = evidence.graph.entity_count
-        subjects, objects, promise = self._forward.candidates
-        more_objects, more_subjects, more_promise = self._backward.candidates
-        pairs = np.concatenate([subjects * stride + objects, more_subjects * stride + more_objects])
+    def __init__(self, evidence: Evidence, predicate: int, also: Ints | None = None, focus: Ints | None = None) -> None:
+        """With a `focus`, only its entities list candidates, and the plausible links of `also` join them.
+
+        Without one, the links of `also` are not candidates, but can be given features however implausible they are.
+        """
+        self._evidence, self.predicate = evidence, predicate
+        subjects, objects = evidence.slots(2 * predicate), evidence.slots(2 * predicate + 1)
+        also = evidence.graph.links[:0] if also is None else also
+        if focus is None:
+            subjects.plausible[also[:, 0]] = objects.plausible[also[:, 2]] = True
+        self._forward, self._backward = End(evidence, subjects, objects, focus), End(evidence, objects, subjects, focus)
+        self._list(also[subjects.plausible[also[:, 0]] & objects.plausible[also[:, 2]] & (focus is not None)])
+        if focus is not None and len(self.links):
+            self._forward = End(evidence, subjects, objects, distinct(self.links[:, 0]))
+            self._backward = End(evidence, objects, subjects, distinct(self.links[:, 2]))
+
+    def _list(self, more: Ints) -> None:
+        stride = self._evidence.graph.entity_count
+        objects, subjects, promise = self._backward.candidates
+        listed = [self._forward.candidates, (subjects, objects, promise), (more[:, 0], more[:, 2], np.zeros(len(more)))]
+        pairs = np.concatenate([subjects * stride + objects for subjects, objects, _ in listed])
         order = np.argsort(pairs)
         starts = run_starts(pairs[order])
         subjects, objects = np.divmod(pairs[order[starts]], stride)
-        self.links = np.column_stack([subjects, np.full(len(starts), predicate), objects])
+        self.links = np.column_stack([subjects, np.full(len(starts), self.predicate), objects])
         # A rough chance of being true, known before the features are.
-        self.promise = np.maximum.reduceat(np.concatenate([promise, more_promise])[order], starts)
+        self.promise = np.maximum.reduceat(np.concatenate([promise for *_, promise in listed])[order], starts)
 
     def features(self, links: Ints) -> Floats:
         """A link has one row, whichever end listed it, and so one score."""
@@ -32,8 +46,8 @@ class Candidates:
     def trust(self) -> Floats:
         """1 for each link, unless the text would very likely have confirmed it and does not."""
         stored = self._evidence.graph.links
-        stored = stored[stored[:, 1] == self._predicate]
-        usually = self._is_in_text(stored[:: len(stored) // 2000 + 1]).mean()
+        stored = stored[stored[:, 1] == self.predicate]
+        usually = self._is_in_text(stored[:: len(stored) // 2000 + 1]).mean() if len(stored) else 0
         return np.where(self._is_in_text(self.links), 1, (1 - usually) ** 4)
 
     def _is_in_text(self, links: Ints) -> Bools:

@@ -67,9 +67,9 @@ class Model:
             return self
         if not self.adapter:
             return Model.untrained(graph, self.report.notes[0])
-        from qase_sparql.models.transfer import transfer
+        from qase_sparql.models.following import Follower
 
-        return transfer(self, graph, device)
+        return Follower.start(self, graph, device).model
 
     def __repr__(self) -> str:
         return f"<Model of {self.report.overall.links:,} links, predicting {self.report.overall.predicted:,} more>"

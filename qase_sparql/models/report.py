@@ -92,3 +92,7 @@ def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:
         for iri, number in graph.link_predicate_ids.items()
     }
     return replace(report, overall=counted(report.overall, len(graph.links), scores), predicates=predicates)
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"

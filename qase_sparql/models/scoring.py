@@ -1,11 +1,11 @@
 """Scoring every candidate link of a graph, to make the table of confident ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, row_keys
+from qase_sparql.arrays import Floats, Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
 from qase_sparql.models.calibration import Calibration
@@ -19,50 +19,65 @@ _MOST_LINKS = 5_000_000
 _HIGHEST_FLOOR = 0.05
 
 
+Scored = tuple[Ints, Floats, Ints]  # links, their scores, and their reasons
+
+
 def score_candidates(
     evidence: Evidence, adapter: Adapter, calibration: Calibration, deadline: Deadline, advance: Callable[[], None]
 ) -> LinkTable:
     """The largest predicates go first. Any that time does not reach get no predictions."""
-    graph = evidence.graph
-    constraints = Constraints(graph)
-    empty = LinkTable.empty(graph.link_predicate_count)
+    graph, mentions = evidence.graph, evidence.text.mentions
+    constraints, table = Constraints(graph), LinkTable.empty(graph.link_predicate_count)
 
-    def score(predicate: int) -> tuple[Ints, Floats, Ints]:
+    def score(predicate: int) -> Scored | None:
         if not calibration.predicts(predicate) or deadline.passed:
-            return nothing
+            return None
         candidates = Candidates(evidence, predicate)
-        scores = calibration.scores(
-            adapter.logits(candidates.links, candidates.features), predicate, candidates.trust()
-        )
-        empty.tail_offsets[predicate] = _tail_offset(evidence, predicate, candidates.links, scores)
-        links, scores = candidates.links[scores >= LOWEST_FLOOR], scores[scores >= LOWEST_FLOOR]
+        scores = _scores(candidates, adapter, calibration)
+        table.tail_offsets[predicate] = _tail_offset(evidence, predicate, candidates.links, scores)
         advance()
-        return links, constraints.applied(predicate, links[:, 0], links[:, 2], scores), candidates.reasons(links)[1]
+        return _confident(candidates, scores, constraints, LOWEST_FLOOR)
 
-    nothing = empty.links, empty.scores, empty.reasons
     by_size = np.argsort(-np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable")
-    parts = in_parallel(score, by_size.tolist())
-    links, scores, reasons = map(
-        np.concatenate, zip(nothing, *(parts[place] for place in by_size.argsort()), strict=True)
-    )
+    links, scores, reasons = _joined(table, in_parallel(score, by_size.tolist()))
     floor = LOWEST_FLOOR
     if len(scores) > _MOST_LINKS:
         floor = min(float(np.partition(scores, -_MOST_LINKS)[-_MOST_LINKS]), _HIGHEST_FLOOR)
     kept = scores >= floor
-    _, firsts, reason_ids = np.unique(
-        row_keys(reasons[kept].T, int(kept.sum())), return_index=True, return_inverse=True
+    table = replace(table, floor=floor, mentions=mentions[mentions[:, 1] == 0][:, [0, 2]], cues=evidence.text.cues)
+    return table.extended(links[kept], scores[kept], reasons[kept])
+
+
+def rescore_around(
+    evidence: Evidence, adapter: Adapter, calibration: Calibration, table: LinkTable, focus: Ints, former: Ints
+) -> LinkTable:
+    """Adds the links of the entities in focus to a table that has none. `former` are those that it had."""
+    constraints = Constraints(evidence.graph)
+
+    def score(predicate: int) -> Scored:
+        candidates = Candidates(evidence, predicate, former[former[:, 1] == predicate], focus)
+        return _confident(candidates, _scores(candidates, adapter, calibration), constraints, table.floor)
+
+    return table.extended(*_joined(table, in_parallel(score, np.flatnonzero(np.isfinite(table.tail_offsets)).tolist())))
+
+
+def _scores(candidates: Candidates, adapter: Adapter, calibration: Calibration) -> Floats:
+    return calibration.scores(
+        adapter.logits(candidates.links, candidates.features), candidates.predicate, candidates.trust()
     )
-    mentions = evidence.text.mentions
-    return replace(
-        empty,
-        links=links[kept],
-        scores=scores[kept],
-        floor=floor,
-        reason_ids=reason_ids,
-        reasons=reasons[kept][firsts],
-        mentions=mentions[mentions[:, 1] == 0][:, [0, 2]],
-        cues=evidence.text.cues,
-    )
+
+
+def _confident(candidates: Candidates, scores: Floats, constraints: Constraints, floor: float) -> Scored:
+    links, scores = candidates.links[scores >= floor], scores[scores >= floor]
+    if len(links):
+        scores = constraints.applied(candidates.predicate, links[:, 0], links[:, 2], scores)
+    return links[scores >= floor], scores[scores >= floor], candidates.reasons(links[scores >= floor])[1]
+
+
+def _joined(table: LinkTable, parts: Sequence[Scored | None]) -> Scored:
+    nothing = table.links[:0], table.scores[:0], table.reasons[:0]
+    links, scores, reasons = map(np.concatenate, zip(nothing, *filter(None, parts), strict=True))
+    return links, scores, reasons
 
 
 def _tail_offset(evidence: Evidence, predicate: int, links: Ints, scores: Floats) -> float:

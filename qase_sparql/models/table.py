@@ -1,10 +1,10 @@
 """The confident links, computed once. They have the last word: any other link scores below their floor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints
+from qase_sparql.arrays import Bools, Floats, Ints, row_keys
 from qase_sparql.models.paths import LONGEST_PATH
 
 LOWEST_FLOOR = 0.001
@@ -20,6 +20,27 @@ class LinkTable:
     reasons: Ints  # see `Reason`
     mentions: Ints  # [mentions, 2]: the first entity's text names the second
     cues: list[str]
+
+    def only(self, rows: Ints | Bools) -> "LinkTable":
+        order = np.argsort(self.links[rows, 1], kind="stable")
+        return replace(
+            self,
+            links=self.links[rows][order],
+            scores=self.scores[rows][order],
+            reason_ids=self.reason_ids[rows][order],
+        )
+
+    def extended(self, links: Ints, scores: Floats, reasons: Ints) -> "LinkTable":
+        """With these links too. `reasons` has a row for each."""
+        _, firsts, reason_ids = np.unique(row_keys(reasons.T + 1, len(reasons)), return_index=True, return_inverse=True)
+        whole = replace(
+            self,
+            links=np.concatenate([self.links, links]),
+            scores=np.append(self.scores, scores).astype(np.float32),
+            reason_ids=np.append(self.reason_ids, len(self.reasons) + reason_ids),
+            reasons=np.concatenate([self.reasons, reasons[firsts]]),
+        )
+        return whole.only(np.arange(len(whole.links)))
 
     @classmethod
     def empty(cls, predicate_count: int) -> "LinkTable":

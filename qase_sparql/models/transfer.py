@@ -1,25 +1,21 @@
-"""Carrying a model over to a graph that has changed, without training."""
+"""Carrying a model's weights over to a graph that has changed."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from qase_sparql.arrays import Floats, Ints
-from qase_sparql.deadline import Deadline
-from qase_sparql.models.adapter import Adapter
-from qase_sparql.models.device import choose_device
 from qase_sparql.models.embedding import Embedding
-from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
-from qase_sparql.models.report import recounted
-from qase_sparql.models.scoring import score_candidates
-from qase_sparql.models.text import read_text_evidence
+from qase_sparql.models.table import LinkTable
 from qase_sparql.store.graph import Graph
 
 
-def transfer(model: Model, graph: Graph, device_name: str) -> Model:
-    """Rules are found anew in the graph. A new entity is placed by its links; a new predicate is not predicted."""
-    device, graph = choose_device(device_name), graph.without(model.left_out)
+def renumbered(model: Model, graph: Graph) -> Model:
+    """The model's weights in this graph's numbers, with an empty table.
+
+    A new entity is placed by its links. A new predicate is not predicted.
+    """
     entities = np.full(len(model.embedding.entities), -1)
     entities[: len(model.iris)] = [graph.term_ids.get(iri, -1) for iri in model.iris]
     predicates = np.array([graph.link_predicate_ids.get(iri, -1) for iri in model.predicates], dtype=np.int64)
@@ -52,16 +48,6 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
         _moved(old, predicates, count) for old in (model.calibration.ratios, model.calibration.trusted_ratios)
     )
     calibration = replace(model.calibration, ratios=ratios, trusted_ratios=trusted)
-    evidence = Evidence(
-        graph,
-        read_text_evidence(graph),
-        embedding,
-        device,
-        graph.links,
-        embedded_links=fitted,
-        thinning=calibration.thinning[0],
-    )
-    table = score_candidates(evidence, Adapter(adapter, embedding, device), calibration, Deadline(), lambda: None)
     return replace(
         model,
         fingerprint=graph.fingerprint,
@@ -72,8 +58,7 @@ def transfer(model: Model, graph: Graph, device_name: str) -> Model:
         adapter=adapter,
         cones=cones,
         calibration=calibration,
-        table=table,
-        report=recounted(model.report, graph, table),
+        table=LinkTable.empty(count),
     )
 
 

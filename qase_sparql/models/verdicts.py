@@ -11,7 +11,7 @@ from qase_sparql.arrays import Bools, Floats, Ints, find
 from qase_sparql.errors import SourceError
 from qase_sparql.models.calibration import HIGHEST_SCORE, bend, unbend
 from qase_sparql.models.model import Model
-from qase_sparql.models.reasons import ACCEPTED
+from qase_sparql.models.reasons import ACCEPTED, NO_RULE
 from qase_sparql.models.report import Judgement, recounted
 from qase_sparql.store.files import read_text
 from qase_sparql.store.graph import Graph
@@ -65,12 +65,10 @@ def with_verdicts(model: Model, graph: Graph, verdicts: Verdicts) -> Model:
     )
 
     others = np.delete(np.arange(len(keys)), rows[rows >= 0])
-    links = np.concatenate([table.links[others], judged[~is_stored]])
-    scores = np.append(scores[others], np.where(accepted, HIGHEST_SCORE, 0)[~is_stored]).astype(np.float32)
-    reason_ids = np.append(table.reason_ids[others], np.full((~is_stored).sum(), len(table.reasons)))
-    reasons = np.vstack([table.reasons, np.full(table.reasons.shape[1], ACCEPTED)])
-    order = np.argsort(links[:, 1], kind="stable")
-    table = replace(table, links=links[order], scores=scores[order], reason_ids=reason_ids[order], reasons=reasons)
+    reasons = np.full(((~is_stored).sum(), table.reasons.shape[1]), NO_RULE)
+    reasons[:, 1] = ACCEPTED
+    table = replace(table, scores=scores).only(others)
+    table = table.extended(judged[~is_stored], np.where(accepted, HIGHEST_SCORE, 0.0)[~is_stored], reasons)
     judgements = {
         graph.predicates[predicate]: Judgement(int((own := judged[:, 1] == predicate).sum()), int(accepted[own].sum()))
         for predicate in np.unique(judged[:, 1]).tolist()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
+import pyoxigraph as ox
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -12,55 +13,70 @@ from qase_sparql.engine.options import OPTION_NAMES
 from qase_sparql.store.base import Dataset
 
 _FORM = "application/x-www-form-urlencoded"
-_QUERY = "application/sparql-query"
-_UPDATE = "application/sparql-update"
+_DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 _RDFLIB_DEFAULT_GRAPH = "urn:x-rdflib:default"
+_LARGEST_BODY = 3 * LONGEST_TEXT  # percent-encoding can triple a text
 
 
 @dataclass(frozen=True)
-class QueryRequest:
+class Operation:
     text: str
+    is_update: bool
     options: dict[str, str]
     dataset: Dataset | None
     named_format: str
 
 
-async def read_request(request: Request) -> QueryRequest:
-    content_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+async def read_operation(request: Request) -> Operation:
     try:
-        pairs = _parameters(request.scope["query_string"])
-        if request.method == "POST":
-            if content_type not in (_FORM, _QUERY, _UPDATE):
-                raise HTTPException(415, f"A POST must have the Content-Type {_QUERY} or {_FORM}.")
-            body = await _body(request)
-            name = "query" if content_type == _QUERY else "update"
-            pairs += _parameters(body) if content_type == _FORM else [(name, body.decode())]
+        parameters = ImmutableMultiDict[str, str](_pairs(request.scope["query_string"]) + await _posted(request))
     except UnicodeDecodeError:
         raise HTTPException(400, "The request is not UTF-8 text.") from None
-    parameters = ImmutableMultiDict[str, str](pairs)
-    if "update" in parameters:
-        raise HTTPException(403, "This endpoint is read-only: it takes no updates.")
-    if len(parameters.getlist("query")) != 1:
-        raise HTTPException(400, "The request must have one `query` parameter.")
-    defaults = [iri for iri in parameters.getlist("default-graph-uri") if iri not in ("", _RDFLIB_DEFAULT_GRAPH)]
-    named = list(filter(None, parameters.getlist("named-graph-uri")))
-    return QueryRequest(
-        text=parameters["query"],
+    texts = parameters.getlist("query") + parameters.getlist("update")
+    if len(texts) != 1:
+        raise HTTPException(400, "The request must have one `query` or one `update` parameter.")
+    is_update = "update" in parameters
+    if is_update and request.method != "POST":
+        raise HTTPException(405, "An update must be sent by POST.", {"Allow": "POST"})
+    names = ("using-graph-uri", "using-named-graph-uri") if is_update else ("default-graph-uri", "named-graph-uri")
+    defaults, named = (
+        tuple(_checked(iri) for iri in parameters.getlist(name) if iri not in ("", _RDFLIB_DEFAULT_GRAPH))
+        for name in names
+    )
+    return Operation(
+        text=texts[0],
+        is_update=is_update,
         options={name: parameters[name] for name in OPTION_NAMES if parameters.get(name)},
-        dataset=Dataset(tuple(defaults), tuple(named)) if defaults or named else None,
+        dataset=Dataset(defaults, named) if defaults or named else None,
         named_format=parameters.get("format") or parameters.get("output") or parameters.get("results") or "",
     )
 
 
-def _parameters(encoded: bytes) -> list[tuple[str, str]]:
-    return parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict")
+def _checked(iri: str) -> str:
+    try:
+        return ox.NamedNode(iri).value
+    except ValueError as error:
+        raise HTTPException(400, f"A graph's name is not a valid IRI: {error}.") from None
 
 
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    declared = int(request.headers.get("content-length", 0))
+def _pairs(encoded: bytes) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=10_000)
+    except UnicodeDecodeError:
+        raise
+    except ValueError:
+        raise HTTPException(400, "The request has too many parameters.") from None
+
+
+async def _posted(request: Request) -> list[tuple[str, str]]:
+    if request.method != "POST":
+        return []
+    content_type, _, rest = request.headers.get("content-type", "").lower().replace(" ", "").partition(";")
+    if content_type not in (_FORM, *_DIRECT) or ("charset=" in rest and "utf-8" not in rest and "utf8" not in rest):
+        raise HTTPException(415, f"A POST must be UTF-8, with the Content-Type {', '.join(_DIRECT)} or {_FORM}.")
+    body, declared = bytearray(), int(request.headers.get("content-length", 0))
     async for chunk in request.stream():
         body += chunk
-        if max(declared, len(body)) > LONGEST_TEXT:
-            raise HTTPException(413, f"The request is larger than the limit of {LONGEST_TEXT:,} bytes.")
-    return bytes(body)
+        if max(declared, len(body)) > _LARGEST_BODY:
+            raise HTTPException(413, f"The request is larger than the limit of {_LARGEST_BODY:,} bytes.")
+    return _pairs(bytes(body)) if content_type == _FORM else [(_DIRECT[content_type], body.decode())]

@@ -5,7 +5,7 @@ import signal
 import socket
 
 import uvicorn
-from starlette.applications import Starlette
+from starlette.types import ASGIApp
 
 from qase_sparql.errors import QaseError
 
@@ -23,9 +23,11 @@ class Listener:
             raise QaseError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
         name = f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{self._socket.getsockname()[1]}"
-        # On loopback, any other Host is a web page that has pointed its own name at this machine.
-        is_loopback = ipaddress.ip_address(address[0]).is_loopback
-        self.allowed_hosts = (name, "localhost", "127.0.0.1", "[::1]") if is_loopback else ("*",)
+        self._name, self.is_loopback = name, ipaddress.ip_address(address[0]).is_loopback
+
+    def allowed_hosts(self, named: tuple[str, ...]) -> tuple[str, ...]:
+        """On loopback, any other Host is a web page that has pointed its own name at this machine."""
+        return (self._name, "localhost", "127.0.0.1", "[::1]", *named) if self.is_loopback or named else ("*",)
 
     def start(self) -> None:
         """From here on, connections wait to be served."""
@@ -34,7 +36,7 @@ class Listener:
         except OSError as error:
             raise QaseError(f"Cannot listen on {self.url}: {error.strerror}.") from None
 
-    def serve(self, app: Starlette, drain_seconds: float) -> None:
+    def serve(self, app: ASGIApp, drain_seconds: float) -> None:
         config = uvicorn.Config(
             app,
             http="httptools",

@@ -1,16 +1,22 @@
 """The one small interface through which the engine reaches a store."""
 
-from collections.abc import Callable
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from qase_sparql.deadline import Deadline
+from qase_sparql.errors import TooCostlyError
 
 TSV = "text/tab-separated-values"
+ALL_TRIPLES = "SELECT ?s ?p ?o { ?s ?p ?o }"
+LARGEST_HELD_RESULT = 256 << 20
 
 # VALUES cannot hold a blank node. It holds an IRI with this prefix, which this function turns back.
 BLANK_NODE_FUNCTION = "urn:qase:blank:"
 SCORE_FUNCTION = "urn:qase:score"
+
+Chunks = Generator[bytes, None, None]
 
 
 @dataclass(frozen=True)
@@ -30,18 +36,35 @@ class Call:
     score: Callable[[str, str, str], str] | None = None  # answers SCORE_FUNCTION, with a decimal
 
 
-class Store(Protocol):
-    @property
-    def prefixes(self) -> dict[str, str]:
-        """The prefixes that the sources declare."""
+class Store(ABC):
+    prefixes: Mapping[str, str]  # those that the sources declare
+    notes: tuple[str, ...] = ()
+    keeps_blank_nodes = True  # whether a blank node has the same label in every answer
 
-    def query(self, text: str, media_type: str, call: Call) -> bytes:
-        """The serialised result. `text` must be written by our own grammar, and be free of SERVICE.
+    @abstractmethod
+    def stream(self, text: str, media_type: str, call: Call) -> Chunks:
+        """The serialised result. `text` must be written by our own grammar, with no SERVICE but those allowed.
 
         Raises SyntaxError if the store does not accept the query.
         """
 
+    def query(self, text: str, media_type: str, call: Call) -> bytes:
+        parts, size = [], 0
+        with contextlib.closing(self.stream(text, media_type, call)) as chunks:
+            for chunk in chunks:
+                if size > LARGEST_HELD_RESULT:
+                    raise TooCostlyError(
+                        f"The stored rows pass {LARGEST_HELD_RESULT >> 20} MB, which is too much to merge with "
+                        "predictions. Add a LIMIT, or use mode=exact, which streams."
+                    )
+                parts.append(chunk)
+                size += len(chunk)
+        return b"".join(parts)
 
-def select_lines(store: Store, text: str, call: Call) -> list[str]:
-    """The rows of a SELECT, each a line of tab-separated terms in SPARQL's syntax."""
-    return store.query(text, TSV, call).decode().split("\n")[1:-1]
+    def select(self, text: str, call: Call) -> list[str]:
+        """The rows of a SELECT, each a line of tab-separated terms in SPARQL's syntax."""
+        return self.query(text, TSV, call).decode().split("\n")[1:-1]
+
+    def triples(self) -> str:
+        """The default graph: a line of three tab-separated terms for each triple."""
+        return b"".join(self.stream(ALL_TRIPLES, TSV, Call())).decode().partition("\n")[2]

@@ -1,53 +1,84 @@
 """pyoxigraph in this process."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 import pyoxigraph as ox
 
-from qase_sparql.errors import QueryError, StoreError
-from qase_sparql.store.base import BLANK_NODE_FUNCTION, SCORE_FUNCTION, Call, Dataset
+from qase_sparql.errors import QueryError, StoreError, UpstreamError
+from qase_sparql.store.base import BLANK_NODE_FUNCTION, SCORE_FUNCTION, TSV, Call, Chunks, Dataset, Store
 
 _DECIMAL = ox.NamedNode("http://www.w3.org/2001/XMLSchema#decimal")
 
 
 @dataclass(frozen=True)
-class EmbeddedStore:
+class EmbeddedStore(Store):
     quads: ox.Store
-    prefixes: dict[str, str] = field(default_factory=dict)
+    prefixes: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
-    def query(self, text: str, media_type: str, call: Call) -> bytes:
+    def stream(self, text: str, media_type: str, call: Call) -> Chunks:
+        yield self.write(text, media_type, call, None) or b""
+
+    def write(self, text: str, media_type: str, call: Call, output: IO[bytes] | None) -> bytes | None:
         call.deadline.check()
         options = _dataset_options(call.dataset) if call.dataset else {}
-        functions: dict[ox.NamedNode, Callable[..., object]] = {}
-        if BLANK_NODE_FUNCTION in text:
-            functions[ox.NamedNode(BLANK_NODE_FUNCTION)] = _restore_blank_node
-        if score := call.score:
-            functions[ox.NamedNode(SCORE_FUNCTION)] = lambda *triple: ox.Literal(
-                score(*map(str, triple)), datatype=_DECIMAL
+        with _plain_errors(text):
+            return serialise(
+                self.quads.query(text, custom_functions=_functions(text, call), **options), media_type, output
             )
-        options["custom_functions"] = functions
-        try:
-            result = self.quads.query(text, **options)
-            if isinstance(result, ox.QueryTriples):
-                return result.serialize(format=ox.RdfFormat.from_media_type(media_type)) or b""
-            return result.serialize(format=ox.QueryResultsFormat.from_media_type(media_type)) or b""
-        except RuntimeError as error:
-            raise QueryError(f"The query cannot be evaluated: {error}") from None
-        except OSError as error:
-            raise StoreError(f"The store failed: {error}") from None
+
+    def update(self, text: str, call: Call) -> None:
+        """All of it or none."""
+        with _plain_errors(text):
+            self.quads.update(text, custom_functions=_functions(text, call))
+
+
+def serialise(
+    result: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples, media_type: str, output: IO[bytes] | None = None
+) -> bytes | None:
+    if isinstance(result, ox.QueryTriples):
+        return result.serialize(output, ox.RdfFormat.from_media_type(media_type))
+    return result.serialize(output, ox.QueryResultsFormat.from_media_type(media_type))
+
+
+def from_table(table: bytes, media_type: str) -> bytes:
+    """Tab-separated results in another format."""
+    if media_type == TSV:
+        return table
+    return serialise(ox.parse_query_results(table, ox.QueryResultsFormat.TSV), media_type) or b""
+
+
+@contextlib.contextmanager
+def _plain_errors(text: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise QueryError(f"The request cannot be carried out: {error}") from None
+    except OSError as error:
+        if "SERVICE" in text.upper() or "LOAD" in text.upper():
+            raise UpstreamError(f"The request to another server failed: {error}") from None
+        raise StoreError(f"The store failed: {error}") from None
+
+
+def _functions(text: str, call: Call) -> dict[ox.NamedNode, Callable[..., Any]]:
+    functions: dict[ox.NamedNode, Callable[..., Any]] = {}
+    if BLANK_NODE_FUNCTION in text:
+        functions[ox.NamedNode(BLANK_NODE_FUNCTION)] = _restore_blank_node
+    if score := call.score:
+        functions[ox.NamedNode(SCORE_FUNCTION)] = lambda *triple: ox.Literal(
+            score(*map(str, triple)), datatype=_DECIMAL
+        )
+    return functions
 
 
 def _dataset_options(dataset: Dataset) -> dict[str, Any]:
-    try:
-        return {
-            "default_graph": [ox.NamedNode(iri) for iri in dataset.default_graphs],
-            "named_graphs": [ox.NamedNode(iri) for iri in dataset.named_graphs],
-        }
-    except ValueError as error:
-        raise QueryError(f"A graph's name is not a valid IRI: {error}") from None
+    return {
+        "default_graph": [ox.NamedNode(iri) for iri in dataset.default_graphs],
+        "named_graphs": [ox.NamedNode(iri) for iri in dataset.named_graphs],
+    }
 
 
 def _restore_blank_node(term: object) -> object:

@@ -9,7 +9,7 @@ import numpy as np
 
 from qase_sparql.arrays import Bools, Ints, scramble
 from qase_sparql.store.adjacency import Adjacency, both_ways
-from qase_sparql.store.base import TSV, Call, Store
+from qase_sparql.store.base import Store
 from qase_sparql.store.terms import is_iri
 
 
@@ -72,8 +72,7 @@ class Graph:
 
 
 def read_graph(store: Store) -> Graph:
-    table = store.query("SELECT ?s ?p ?o { ?s ?p ?o }", TSV, Call()).decode()
-    cells = table.replace("\n", "\t").split("\t")[3:-1]
+    cells = store.triples().replace("\n", "\t").split("\t")[:-1]
     subjects, predicates, objects = cells[0::3], cells[1::3], cells[2::3]
     nodes = {*subjects, *objects}
     iris = sorted(filter(is_iri, nodes))

@@ -58,3 +58,8 @@ def in_full(term: str) -> str:
 def readable(term: str, prefixes: Mapping[str, str]) -> str:
     """A cell of a result, for people to read."""
     return "1" if term == "1.0" else shorten(term, prefixes) if is_iri(term) else lexical_form(term)
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a prefixed name can stand in a query as it is."""
+    return bool(re.fullmatch(r"[A-Za-z0-9_-]*:[A-Za-z0-9_][A-Za-z0-9_-]*", name))

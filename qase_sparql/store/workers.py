@@ -1,25 +1,23 @@
-"""The store in worker processes, because a query can be stopped only by killing its process.
-
-A fresh process, the nursery, loads the data once and forks each worker from it. It has no threads and
-never imports torch, so it can fork safely at any time, and the workers share its memory.
-"""
+"""The store in worker processes, because a query can be stopped only by killing its process."""
 
 import contextlib
 import multiprocessing
-import os
 import queue
-import signal
+import select
+import shutil
 import socket
 import threading
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
-from typing import Any
+from pathlib import Path
 
-from qase_sparql.errors import QaseError, StoreError
-from qase_sparql.store.base import Call
+from qase_sparql.errors import StoreError, TooCostlyError
+from qase_sparql.store.base import Call, Chunks, Store
 from qase_sparql.store.embedded import EmbeddedStore
+from qase_sparql.store.nursery import MEMORY_A_QUERY, Done, Job, run_nursery
 
 _POLL_SECONDS = 0.05
 
@@ -29,42 +27,89 @@ class _Worker:
     pid: int
     pipe: Connection
 
+    def has_message(self, seconds: float) -> bool:
+        poller = select.poll()
+        poller.register(self.pipe, select.POLLIN)
+        return bool(poller.poll(1000 * seconds))
 
-class WorkerStore:
-    def __init__(self, load: Callable[[], EmbeddedStore], most_workers: int) -> None:
-        """`load` runs in the nursery, so it must be picklable. Workers are forked as queries need them."""
+
+class Nursery:
+    def __init__(self, load: Callable[[], EmbeddedStore]) -> None:
+        """`load` runs in the nursery's process, so it must be picklable."""
         context = multiprocessing.get_context("spawn")
-        self._nursery_pipe, far_end = context.Pipe()
-        self._nursery = context.Process(target=_run_nursery, args=(far_end, load), daemon=True)
-        self._nursery.start()
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=run_nursery, args=(far_end, load), daemon=True)
+        self._process.start()
         far_end.close()
-        self._nursery_lock = threading.Lock()
-        self._idle: queue.LifoQueue[_Worker | None] = queue.LifoQueue()
-        for _ in range(most_workers):
-            self._idle.put(None)
+        self._lock = threading.Lock()
         try:
-            self.prefixes, self.notes = _result(self._nursery_pipe.recv())
+            loaded = self._pipe.recv()
+            if isinstance(loaded, Exception):
+                raise loaded
+            self.prefixes, self.notes = loaded
         except BaseException as error:
-            self.close()
+            self._process.kill()
             raise (
                 StoreError("The store ended while loading the data.") if isinstance(error, EOFError) else error
             ) from None
 
-    def query(self, text: str, media_type: str, call: Call) -> bytes:
-        worker = self._take(call)
-        try:
-            worker = worker or self._fork()
-            worker.pipe.send((text, media_type, call.dataset, call.score is not None))
-            reply = self._await_reply(worker, call)
-        except BaseException as error:
-            if worker:
-                self._kill(worker)
+    @property
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def fork(self) -> _Worker:
+        ours, theirs = socket.socketpair()
+        with self._lock, ours, theirs:
+            try:
+                self._pipe.send(None)
+                reduction.send_handle(self._pipe, theirs.fileno(), self._process.pid)
+                return _Worker(self._pipe.recv(), Connection(ours.detach()))
+            except (EOFError, OSError):
+                raise StoreError("The store's process has ended. Restart the server.") from None
+
+    def kill(self, worker: _Worker) -> None:
+        """Returns once it is gone, and its locks with it."""
+        worker.pipe.close()
+        with self._lock, contextlib.suppress(EOFError, OSError):
+            self._pipe.send(worker.pid)
+            self._pipe.recv()
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._process.join(2)
+        self._process.kill()
+
+
+class Pool:
+    """Workers are forked as jobs need them."""
+
+    def __init__(self, nursery: Nursery, size: int) -> None:
+        self.nursery = nursery
+        self._idle: queue.LifoQueue[_Worker | None] = queue.LifoQueue()
+        for _ in range(size):
             self._idle.put(None)
-            if isinstance(error, EOFError | OSError):
-                raise StoreError("The query crashed the store, or ran it out of memory.") from None
-            raise
-        self._idle.put(worker)
-        return bytes(_result(reply))
+
+    def run(self, job: Job, call: Call) -> Chunks:
+        worker, is_reusable = self._take(call), False
+        try:
+            if worker and worker.has_message(0):  # an idle worker has nothing to say, unless it has died
+                self.nursery.kill(worker)
+                worker = None
+            worker = worker or self.nursery.fork()
+            worker.pipe.send(job)
+            while not isinstance(message := self._receive(worker, call), Done):
+                yield message
+            is_reusable = not message.is_worn_out
+        except (EOFError, OSError):
+            cause = f"The request crashed the store, or needed more than {MEMORY_A_QUERY >> 30} GB of memory."
+            raise TooCostlyError(cause) from None
+        finally:
+            if worker and not is_reusable:
+                self.nursery.kill(worker)
+            self._idle.put(worker if is_reusable else None)
+        if message.error:
+            raise message.error
+        yield message.last_chunk
 
     def _take(self, call: Call) -> _Worker | None:
         while True:
@@ -73,86 +118,22 @@ class WorkerStore:
                 return self._idle.get(timeout=_POLL_SECONDS)
 
     @staticmethod
-    def _await_reply(worker: _Worker, call: Call) -> object:
+    def _receive(worker: _Worker, call: Call) -> bytes | Done:
         while True:
             call.deadline.check()
-            if worker.pipe.poll(_POLL_SECONDS):
-                message = worker.pipe.recv()
-                if not (call.score and isinstance(message, tuple)):
+            if worker.has_message(_POLL_SECONDS):
+                message: bytes | Done | tuple[str, str, str] = worker.pipe.recv()
+                if not isinstance(message, tuple):
                     return message
-                worker.pipe.send(call.score(*message))
-
-    def _fork(self) -> _Worker:
-        ours, theirs = socket.socketpair()
-        with self._nursery_lock, theirs:
-            self._nursery_pipe.send(None)
-            reduction.send_handle(self._nursery_pipe, theirs.fileno(), self._nursery.pid)
-            return _Worker(self._nursery_pipe.recv(), Connection(ours.detach()))
-
-    def _kill(self, worker: _Worker) -> None:
-        worker.pipe.close()
-        with self._nursery_lock, contextlib.suppress(OSError):
-            self._nursery_pipe.send(worker.pid)
-
-    def close(self) -> None:
-        self._nursery_pipe.close()
-        while not self._idle.empty():
-            if worker := self._idle.get():
-                worker.pipe.close()
-        self._nursery.join(2)
-        self._nursery.kill()
+                worker.pipe.send(call.score and call.score(*message))
 
 
-def _result(message: object) -> Any:
-    if isinstance(message, BaseException):
-        raise message
-    return message
+class WorkerStore(Store):
+    def __init__(self, pool: Pool, prefixes: Mapping[str, str], snapshot: Path | None = None) -> None:
+        """Reads the nursery's data, or else a snapshot, which is deleted when no request needs it any more."""
+        self._pool, self._snapshot, self.prefixes = pool, snapshot, prefixes
+        if snapshot:
+            weakref.finalize(self, shutil.rmtree, snapshot, ignore_errors=True)
 
-
-def _run_nursery(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None:
-    """Forks a worker for each None that it is sent, and kills one for each process id."""
-    # A terminal or a service manager signals the whole group, but the server decides when these end.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    workers: set[int] = set()
-
-    def kill(pid: int) -> None:
-        os.kill(pid, signal.SIGKILL)
-        os.waitpid(pid, 0)
-
-    with contextlib.suppress(EOFError, OSError):
-        try:
-            store = load()
-        except QaseError as error:
-            pipe.send(error)
-            return
-        pipe.send((store.prefixes, store.notes))
-        while True:
-            if doomed := pipe.recv():
-                workers.remove(doomed)
-                kill(doomed)
-                continue
-            with Connection(reduction.recv_handle(pipe)) as worker_pipe:
-                if not (pid := os.fork()):
-                    try:
-                        pipe.close()
-                        _run_worker(worker_pipe, store)
-                    finally:
-                        os._exit(0)
-            workers.add(pid)
-            pipe.send(pid)
-    for pid in workers:
-        kill(pid)
-
-
-def _run_worker(pipe: Connection, store: EmbeddedStore) -> None:
-    def score(*triple: str) -> str:
-        pipe.send(triple)
-        return str(pipe.recv())
-
-    while True:
-        text, media_type, dataset, scores = pipe.recv()
-        try:
-            pipe.send(store.query(text, media_type, Call(dataset=dataset, score=score if scores else None)))
-        except (QaseError, SyntaxError) as error:
-            pipe.send(error)
+    def stream(self, text: str, media_type: str, call: Call) -> Chunks:
+        yield from self._pool.run(Job(text, media_type, call.dataset, call.score is not None, self._snapshot), call)

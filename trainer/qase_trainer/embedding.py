@@ -25,14 +25,14 @@ class EmbeddingSizes:
     relation_weight: float
 
 
-def embedding_sizes(run: Run) -> EmbeddingSizes:
+def embedding_sizes(run: Run, strength: float = 1) -> EmbeddingSizes:
     config, links = run.config.embedding, len(run.graph.links)
     is_large = links > 60_000
     return EmbeddingSizes(
-        rank=config.rank or (192 if is_large else 64),
+        rank=config.rank or (128 if is_large else 64),
         batch=config.batch or int(np.clip(links // 20, 32, 1024 if is_large else 512)),
         negatives=config.negatives or (512 if is_large else 256),
-        regularisation=config.regularisation,
+        regularisation=config.regularisation * strength,
         relation_weight=config.relation_weight,
     )
 
@@ -110,6 +110,7 @@ class EmbeddingTrainer:
             scores = queries @ self._entities.T
             own = scores[np.arange(len(part)), targets]
             scores[known.follow(sources, relations)] = -torch.inf
+            scores[np.arange(len(part)), sources] = -torch.inf  # no link from an entity to itself is ever listed
             total += float((1 / (1 + (scores >= own[:, None]).sum(1))).sum())
         return total / len(examples)
 

@@ -1,6 +1,5 @@
 """Training the link scorer: embeddings and rules on each fold, the adapter on all, and then the table."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,17 +11,15 @@ from qase_sparql.models.calibration import SINGLY, WITH_SLOT, Calibration
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
-from qase_sparql.models.parallel import in_parallel
 from qase_sparql.models.report import recounted
 from qase_sparql.models.scoring import score_candidates
 from qase_sparql.models.text import read_text_evidence
-from qase_sparql.store.adjacency import Adjacency
 from qase_trainer.adapter import FittedAdapter, fit_adapter
 from qase_trainer.affine import fit_affine
 from qase_trainer.calibration import fit_odds
 from qase_trainer.config import Config
-from qase_trainer.embedding import EmbeddingTrainer, embedding_sizes
 from qase_trainer.examples import Examples, gather_examples
+from qase_trainer.fold_embeddings import embed_folds
 from qase_trainer.folds import Fold, given_fold, random_folds
 from qase_trainer.missing import TRUSTED_RATIO, highest_ratio, single_ratio, slot_ratio
 from qase_trainer.run import Run
@@ -30,10 +27,6 @@ from qase_trainer.summary import validation_report
 
 _FEWEST_LINKS = 100
 _FEWEST_HITS = 20
-_VALIDATED_LINKS = 800
-_PATIENCE = 2
-_LEAST_GAIN = 0.002
-_FINAL_EPOCHS = 3
 _THINNING_POWER = 0.7  # rules of several steps lose their bodies too, so confidence falls by less than the links do
 _OUT_OF_TIME = "The time limit cut training short, so there are fewer predictions than there could be."
 
@@ -54,7 +47,6 @@ class ScorerTraining:
         self._folds = (
             random_folds(run.graph, folds, self._random) if holdout is None else [given_fold(run.graph, holdout)]
         )
-        self._epochs = run.config.embedding.epochs or 30
         self._was_hurried = False
 
     def run(self) -> Trained:
@@ -64,8 +56,9 @@ class ScorerTraining:
             return self._untrained(f"There is too little to learn from: {why}.")
         run.progress("Reading the text", 1)
         self._text = read_text_evidence(graph)
-        embeddings = self._embed_folds(self._deadline.share(0.5))
-        examples, held_out = self._survey([before for before, _ in embeddings], self._deadline.share(0.35))
+        embeddings = embed_folds(run, self._folds, self._may_fit_all, self._deadline.share(0.5))
+        self._was_hurried = len(embeddings) < len(self._folds) or any(each.was_hurried for each in embeddings)
+        examples, held_out = self._survey([each.before for each in embeddings], self._deadline.share(0.35))
         if examples is None or examples.held_out.sum() < _FEWEST_HITS:
             if self._was_hurried:
                 return self._untrained("The time limit was too short to learn anything.")
@@ -78,10 +71,10 @@ class ScorerTraining:
         """The steps after the embeddings and rules. Another call tries other settings on the same ones."""
         (embeddings, examples, held_out), graph, run = self._learned, self._graph, replace(self._run, config=config)
         run.progress("Fitting the scores", 1)
-        embedding = Embedding.mean_of([after for _, after in embeddings])
+        embedding = Embedding.mean_of([each.after for each in embeddings])
         if config.adapter.kind == "affine":
-            embedding = embeddings[0][1]
-            fitted = self._fit_affine(run, embeddings[0][0], examples)
+            embedding = embeddings[0].after
+            fitted = self._fit_affine(run, embeddings[0].before, examples)
         else:
             fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
         fold = self._folds[0]
@@ -110,7 +103,7 @@ class ScorerTraining:
             search=run.config.search,
             left_out=run.config.predicates.leave_out,
         )
-        return Trained(model, (fold, *embeddings[0]))
+        return Trained(model, (fold, *embeddings[0].members[0]))
 
     def _fit_affine(self, run: Run, embedding: Embedding, examples: Examples) -> FittedAdapter:
         weights = fit_affine(run, embedding, self._folds[0].kept, self._deadline.share(0.3))
@@ -152,43 +145,6 @@ class ScorerTraining:
         return Calibration(knots, log_odds, ratios, trusted, np.array([evidence.thinning])), missing_odds / (
             1 + missing_odds
         )
-
-    def _embed_folds(self, deadline: Deadline) -> list[tuple[Embedding, Embedding]]:
-        """For each fold that time allows, its embedding before and after it was shown the held-out links."""
-        advance = self._run.progress("Learning embeddings", self._epochs * len(self._folds))
-
-        def embed(number: int) -> tuple[Embedding, Embedding] | None:
-            if number and deadline.passed:
-                return None
-            graph, run = self._graph, self._run
-            trainer = EmbeddingTrainer(
-                graph.entity_count, graph.link_predicate_count, embedding_sizes(run), run.device, run.seed + number
-            )
-            self._was_hurried |= not self._converge(trainer, self._folds[number], deadline.share(0.85), advance)
-            before = trainer.snapshot()
-            for _ in range(_FINAL_EPOCHS * self._may_fit_all):
-                trainer.run_epoch(graph.links, deadline)
-            return before, trainer.snapshot()
-
-        numbers = range(len(self._folds))
-        return list(filter(None, in_parallel(embed, numbers) if len(numbers) > 1 else map(embed, numbers)))
-
-    def _converge(self, trainer: EmbeddingTrainer, fold: Fold, deadline: Deadline, advance: Callable[[], None]) -> bool:
-        """Trains until the held-out links stop ranking better. False if time ran out first."""
-        graph = self._graph
-        known = Adjacency(np.concatenate([fold.kept, fold.held_out]), graph.entity_count, graph.link_predicate_count)
-        sample = np.random.default_rng(self._run.seed).permutation(fold.held_out)[:_VALIDATED_LINKS]
-        best, best_epoch = -1.0, 0
-        for epoch in range(self._epochs):
-            trainer.run_epoch(fold.kept, deadline)
-            advance()
-            if deadline.passed:
-                return False
-            if (quality := trainer.mean_reciprocal_rank(sample, known)) > best + _LEAST_GAIN:
-                best, best_epoch = quality, epoch
-            if epoch >= best_epoch + _PATIENCE:
-                break
-        return True
 
     def _survey(self, embeddings: list[Embedding], deadline: Deadline) -> tuple[Examples | None, Ints]:
         """The folds' examples, and how many links of each predicate they held out."""

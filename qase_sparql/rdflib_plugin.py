@@ -1,0 +1,135 @@
+"""`qase:score()` and `SERVICE qase:predict` in a plain `graph.query()`.
+
+rdflib itself evaluates a query that only calls the function. One with a predict block is handed to the engine,
+which answers the block for all its solutions at once.
+"""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import rdflib
+from rdflib import plugin
+from rdflib.plugins.sparql import operators
+from rdflib.plugins.sparql.processor import SPARQLProcessor
+from rdflib.plugins.sparql.sparql import Query, SPARQLError
+from rdflib.query import Processor, Result
+
+from qase_grammar import parse_query
+from qase_grammar.tree import children, substituted, write
+from qase_sparql.engine.answerer import Answerer
+from qase_sparql.engine.knowledge import NAMESPACE
+from qase_sparql.engine.plan import PREDICT_SERVICE
+from qase_sparql.engine.values import values_block
+from qase_sparql.store.base import SCORE_FUNCTION
+from qase_sparql.store.rdflib_terms import from_rdflib
+
+_FUNCTION = rdflib.URIRef(SCORE_FUNCTION)
+_lock = threading.Lock()
+_registrations: list["Registration"] = []
+
+
+@dataclass(eq=False)
+class Registration:
+    """Undone by `close`, or at the end of a `with` block."""
+
+    graphs: Sequence[rdflib.Graph]  # none means every graph
+    refresh: Callable[[], Answerer]
+    query: Callable[[str], Result]
+    answerer: Answerer = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.answerer = self.refresh()
+        with _lock:
+            _registrations.append(self)
+            plugin.register("sparql", Processor, __name__, PredictingProcessor.__name__)
+            operators.register_custom_function(_FUNCTION, _score, override=True, raw=True)
+
+    def close(self) -> None:
+        with _lock:
+            if self in _registrations:
+                _registrations.remove(self)
+                if not _registrations:
+                    plugin.register("sparql", Processor, SPARQLProcessor.__module__, SPARQLProcessor.__name__)
+                    operators.unregister_custom_function(_FUNCTION)
+
+    def __enter__(self) -> "Registration":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _registration_for(graph: rdflib.Graph) -> Registration | None:
+    for registration in reversed(_registrations):
+        if not registration.graphs or any(
+            graph.store is own.store and _is_part_of(graph, own) for own in registration.graphs
+        ):
+            return registration
+    return None
+
+
+def _is_part_of(graph: rdflib.Graph, whole: rdflib.Graph) -> bool:
+    return isinstance(whole, rdflib.Dataset) or graph.identifier == whole.identifier
+
+
+@lru_cache(maxsize=100_000)
+def _written(term: rdflib.term.Node) -> str:
+    return str(from_rdflib(term))
+
+
+@lru_cache(maxsize=100_000)
+def _literal(decimal: str) -> rdflib.Literal:
+    return rdflib.Literal(decimal, datatype=rdflib.XSD.decimal)
+
+
+def _score(call: Any, bindings: Any) -> rdflib.Literal:
+    registration, terms = _registration_for(bindings.ctx.graph), call.expr
+    try:
+        if registration and len(terms) == 3:
+            return _literal(registration.answerer.knowledge.score_as_decimal(*map(_written, terms)))
+    except ValueError:
+        pass
+    raise SPARQLError("qase:score takes three bound terms, in a graph for which an engine is registered")
+
+
+class PredictingProcessor(SPARQLProcessor):
+    def query(  # type: ignore[override]
+        self,
+        strOrQuery: str | Query,
+        initBindings: Mapping[str, rdflib.term.Identifier] | None = None,
+        initNs: Mapping[str, Any] | None = None,
+        base: str | None = None,
+        DEBUG: bool = False,
+    ) -> Mapping[str, Any]:
+        text = strOrQuery
+        if isinstance(text, Query):
+            text, initNs, base = getattr(text, "_original_args", ("", initNs, base))
+        assert isinstance(text, str)
+        if "qase:" in text and (registration := _registration_for(self.graph)):
+            registration.answerer = registration.refresh()
+            initNs = {"qase": NAMESPACE, **(initNs or {})}
+            if "service" in text.lower() and PREDICT_SERVICE in (
+                whole := _standalone(text, initBindings or {}, initNs, base)
+            ):
+                result = registration.query(whole)
+                return {
+                    "type_": result.type,
+                    "vars_": result.vars,
+                    "bindings": result.bindings,
+                    "askAnswer": result.askAnswer,
+                    "graph": result.graph,
+                }
+        return super().query(strOrQuery, initBindings, initNs, base, DEBUG)
+
+
+def _standalone(
+    text: str, bindings: Mapping[str, rdflib.term.Identifier], prefixes: Mapping[str, Any], base: str | None
+) -> str:
+    """The query with its prefixes resolved and its initial bindings written in."""
+    tree = parse_query(text, {name: str(iri) for name, iri in prefixes.items()}, base)
+    values = values_block({f"?{name.lstrip('?')}": [_written(term)] for name, term in bindings.items()})
+    groups = children(children(tree)[1], "group") if bindings else []
+    return write(substituted(tree, {id(group.children[0]): "{ " + values for group in groups}, {}))

@@ -1,0 +1,1 @@
+"""The page on a model, drawn from the figures in its file."""

@@ -1,0 +1,56 @@
+// A small graph, drawn in columns by distance from its first node.
+import { element } from "./page.js";
+
+const WIDTH = 150, HEIGHT = 30, COLUMN = 270, ROW = 84, MARGIN = 12;
+
+function arrange(edges) {
+  const places = new Map(), rows = [];
+  const put = (node, column) => {
+    rows[column] = (rows[column] ?? 0) + 1;
+    places.set(node.id, { node, column, row: rows[column] - 1 });
+  };
+  for (const { from } of edges) {
+    if (!places.has(from.id)) put(from, 0);
+    for (const { node, column } of places.values()) {  // the map grows as it is read
+      for (const edge of edges) {
+        const other = edge.from.id === node.id ? edge.to : edge.to.id === node.id ? edge.from : null;
+        if (other && !places.has(other.id)) put(other, column + 1);
+      }
+    }
+  }
+  const tallest = Math.max(...rows);
+  for (const place of places.values()) {
+    place.x = MARGIN + WIDTH / 2 + place.column * COLUMN;
+    place.y = ROW / 2 + (place.row + (tallest - rows[place.column]) / 2) * ROW;
+  }
+  return { places, width: 2 * MARGIN + WIDTH + (rows.length - 1) * COLUMN, height: tallest * ROW };
+}
+
+function arrow(edge, from, to, bend) {
+  const across = Math.sign(to.x - from.x), down = across ? 0 : Math.sign(to.y - from.y) || 1;
+  const [x1, y1] = [from.x + across * WIDTH / 2, from.y + down * HEIGHT / 2];
+  const [x2, y2] = [to.x - across * WIDTH / 2, to.y - down * HEIGHT / 2];
+  const [x, y] = [(x1 + x2) / 2 + (across ? 0 : 2 * bend), (y1 + y2) / 2 + (across ? bend : 0)];
+  const curve = `M${x1} ${y1} Q${2 * x - (x1 + x2) / 2} ${2 * y - (y1 + y2) / 2} ${x2} ${y2}`;
+  return element("g", { class: edge.kind },
+    element("path", { d: curve, "marker-end": "url(#head)" }),
+    element("text", { x, y: y - 5 }, edge.label));
+}
+
+// Each edge is { from, to, label, kind }, and each end { id, label, kind }.
+export function picture(edges) {
+  if (!edges.length) return "";
+  const { places, width, height } = arrange(edges), seen = new Map();
+  const arrows = edges.map(edge => {
+    const pair = [edge.from.id, edge.to.id].sort().join(" "), count = seen.get(pair) ?? 0;
+    seen.set(pair, count + 1);
+    return arrow(edge, places.get(edge.from.id), places.get(edge.to.id), Math.ceil(count / 2) * (count % 2 ? 26 : -22));
+  });
+  const boxes = [...places.values()].map(({ node, x, y }) => element("g", { class: `node ${node.kind ?? ""}` },
+    element("title", {}, node.label),
+    element("rect", { x: x - WIDTH / 2, y: y - HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: node.kind ? 15 : 5 }),
+    element("text", { x, y: y + 4 }, node.label.length > 22 ? node.label.slice(0, 21) + "…" : node.label)));
+  const head = element("marker", { id: "head", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
+    element("path", { d: "M0 0 8 4 0 8z" }));
+  return element("svg", { class: "picture", viewBox: `0 0 ${width} ${height}`, width, role: "img" }, head, ...arrows, ...boxes);
+}

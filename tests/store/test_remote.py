@@ -1,0 +1,102 @@
+import json
+import time
+from urllib.parse import parse_qs
+
+import pyoxigraph as ox
+import pytest
+
+from qase_sparql.deadline import Deadline
+from qase_sparql.errors import QaseError, QueryTimeoutError
+from qase_sparql.store.base import Call
+from qase_sparql.store.graph import read_graph
+from qase_sparql.store.remote import RemoteStore
+from qase_sparql.store.sources import load
+from tests.conftest import CATALOGUE
+from tests.running import Server, mock_server, oxigraph_server, run
+
+RESULTS = {"Content-Type": "application/sparql-results+json"}
+PREFIX = "PREFIX : <http://example.org/catalogue/> "
+QUERIES = [
+    "SELECT ?s ?n { ?s :ownedBy/:worksOn :Payments ; rdfs:label ?n } ORDER BY ?n",
+    "SELECT ?s { ?s :partOf :Supply MINUS { ?s :writtenIn [ rdfs:label 'Go' ] } } ORDER BY ?qase_score ?s",
+    "SELECT (COUNT(*) AS ?n) { ?s a :Service SERVICE qase:predict { ?s :ownedBy ?t } }",
+]
+
+
+@pytest.fixture(scope="module")
+def catalogue():
+    return load(CATALOGUE)
+
+
+def capped(store, cap):
+    def answer(_, body):
+        result = json.loads(
+            store.quads.query(parse_qs(body.decode())["query"][0]).serialize(format=ox.QueryResultsFormat.JSON)
+        )
+        del result["results"]["bindings"][cap:]
+        return 200, RESULTS, json.dumps(result).encode()
+
+    return answer
+
+
+def test_an_endpoint_gives_the_same_rows_as_the_file(server, model_file):
+    with oxigraph_server(CATALOGUE.read_bytes()) as url, Server("--endpoint", url, "--model", model_file) as front:
+        for query in QUERIES:
+            assert front.rows(PREFIX + query) == server.rows(PREFIX + query)
+        assert front.ask(PREFIX + "ASK { :Dublin a :Region }").json()["boolean"]
+        assert "Dublin" in front.ask(PREFIX + "DESCRIBE :Dublin").text
+        links = (
+            run("suggest", *source, "--model", model_file, "--format", "nt").stdout
+            for source in (["--endpoint", url], [CATALOGUE])
+        )
+        assert next(links) == next(links) != ""
+
+
+def test_a_cap_on_results_is_paged_past_or_reported(catalogue):
+    with mock_server(capped(catalogue, 137)) as (url, _):
+        store = RemoteStore(url)
+        assert read_graph(store).fingerprint == read_graph(catalogue).fingerprint
+        with pytest.raises(QaseError, match="gave only 137 of the query's"):
+            store.select("SELECT * { ?s ?p ?o }", Call())
+
+
+def test_blank_nodes_are_evidence_where_they_come_in_one_answer(tmp_path):
+    (tmp_path / "a.ttl").write_text("<a:a> <a:p> [ <a:p> <a:b> ], [ <a:p> [] ] .")
+    local = load(tmp_path / "a.ttl")
+    with mock_server(capped(local, 10)) as (url, _):
+        assert read_graph(RemoteStore(url)).fingerprint == read_graph(local).fingerprint
+
+
+def test_429_is_retried_with_credentials(catalogue, monkeypatch):
+    monkeypatch.setenv("QASE_ENDPOINT_TOKEN", "s3cret")
+    refusals = [(429, {"Retry-After": "0"}, b""), (503, {}, b"")]
+    with mock_server(lambda *request: refusals.pop() if refusals else capped(catalogue, 9)(*request)) as (
+        url,
+        requests,
+    ):
+        assert len(RemoteStore(url).select("SELECT * { ?s ?p ?o } LIMIT 2", Call())) == 2
+    assert [request.headers["Authorization"] for request in requests] == ["Bearer s3cret"] * 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((200, {"Content-Type": "text/html"}, b"<html>Log in</html>"), "text/html that is not a SPARQL result"),
+        ((200, RESULTS, b'{"head": {"vars": ["p"]}, "results": {"bindings": ['), "not a SPARQL result"),
+        ((429, {"Retry-After": "0"}, b""), "answered 429, after 5 attempts"),
+        ((401, {}, b""), "QASE_ENDPOINT_USER"),
+        ((500, {}, b"out of order"), "answered 500: out of order"),
+        ((400, {}, b"no such syntax"), "no such syntax"),
+        ((301, {"Location": "/elsewhere"}, b""), "redirects to /elsewhere"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_upstream_gives_a_clear_error(reply, message):
+    with mock_server(lambda *_: reply) as (url, requests), pytest.raises(QaseError, match=message):
+        read_graph(RemoteStore(url))
+    assert {request.path for request in requests} == {"/sparql"}
+
+
+def test_a_silent_upstream_is_left_at_the_deadline():
+    with mock_server(lambda *_: time.sleep(1) or (200, {}, b"")) as (url, _), pytest.raises(QueryTimeoutError):
+        RemoteStore(url).select("SELECT * {}", Call(Deadline(0.2)))
