@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
+from qase_sparql import Engine
+from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
+from qase_trainer import train
 
 GRAPHS = {
     "music": ["graphs/music.ttl.gz"],
@@ -45,3 +48,18 @@ def hide_links(store: ox.Store, share: float, seed: int) -> list[ox.Quad]:
     for quad in hidden:
         store.remove(quad)
     return hidden
+
+
+def triple(link) -> tuple[str, str, str]:
+    """Of a quad or a suggestion."""
+    return str(link.subject), str(link.predicate), str(link.object)
+
+
+def engine_for(store: ox.Store, method: str = "cqd-a", **options) -> Engine:
+    """Trained with these options. If QASE_MODELS names a folder, models are kept there between runs."""
+    if not (folder := os.environ.get("QASE_MODELS")):
+        return Engine(store, train(store, method=method, **options))
+    path = Path(folder) / f"{read_graph(load(store)).fingerprint[:16]} {method} {options}.qase"
+    if not path.exists():
+        train(store, method=method, **options).save(path)
+    return Engine(store, path)

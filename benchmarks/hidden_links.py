@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pyoxigraph as ox
-from data import hide_links, whole_graph
+from data import hide_links, triple, whole_graph
 
 COMMAND = [sys.executable, "-m", "qase_sparql"]
 BANDS = np.linspace(0.1, 1, 6)
@@ -18,7 +18,7 @@ BANDS = np.linspace(0.1, 1, 6)
 
 def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
     store = whole_graph(name)
-    hidden = {(str(quad.subject), str(quad.predicate), str(quad.object)) for quad in hide_links(store, share, seed)}
+    hidden = set(map(triple, hide_links(store, share, seed)))
     source, model = folder / "graph.nt", folder / "graph.qase"
     store.dump(source, ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
 

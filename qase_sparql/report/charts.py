@@ -25,7 +25,7 @@ def chart(points: Sequence[Point], x_title: str, y_title: str, diagonal: bool = 
     parts += [line("ideal", (0, 0), (1, 1))] * diagonal + [line("curve", *((x, y) for x, y, _ in points))]
     for x, y, caption in points:
         parts.append('<circle cx="{}" cy="{}" r="3.5"/>'.format(*place(x, y)))
-        parts += [text(x - 0.02, y - 0.07, caption, 'class="caption"')] * bool(caption)
+        parts += [text(x - 0.11 if x > 0.25 else x + 0.11, y - 0.05, caption, 'class="caption"')] * bool(caption)
     parts += [
         text(0.5, -0.14, x_title),
         text(-0.14, 0.5, y_title, 'transform="rotate(-90 {} {})"'.format(*place(-0.14, 0.5))),

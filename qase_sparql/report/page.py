@@ -36,7 +36,7 @@ def model_page(knowledge: Knowledge, tests: Mapping[str, Mapping[str, float]] | 
     parts = ["<h1>What to expect of this model</h1>", *(f"<p>{escape(note)}</p>" for note in report.notes)]
     if report.missing_share is not None:
         curve = [
-            (each.recall, each.precision, f"score {each.min_score:g}" * (each.min_score in (0.1, 0.5, 0.9)))
+            (each.recall, each.precision, f"score {each.min_score:g}" * (each.min_score in (0.1, 0.5)))
             for each in report.thresholds
         ]
         bands = [

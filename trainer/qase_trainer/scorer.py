@@ -103,7 +103,7 @@ class ScorerTraining:
             search=run.config.search,
             left_out=run.config.predicates.leave_out,
         )
-        return Trained(model, (fold, *embeddings[0].members[0]))
+        return Trained(model, (fold, embeddings[0].before, embeddings[0].after))
 
     def _fit_affine(self, run: Run, embedding: Embedding, examples: Examples) -> FittedAdapter:
         weights = fit_affine(run, embedding, self._folds[0].kept, self._deadline.share(0.3))

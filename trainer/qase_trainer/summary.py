@@ -11,7 +11,8 @@ from qase_sparql.store.graph import Graph
 from qase_trainer.examples import Examples
 
 _FEWEST_FOR_RECALL = 5
-_THRESHOLDS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1])
+_FEWEST_FOR_A_BAND = 30
+_THRESHOLDS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1])
 
 
 def validation_report(
@@ -43,7 +44,7 @@ def _thresholds(examples: Examples, scores: Floats, ratios: Floats, held_out: in
     for low, high in zip(_THRESHOLDS.tolist(), _THRESHOLDS[1:], strict=False):
         above = scores >= low
         band = above & (scores < high)
-        is_measured = (band & hits).sum() >= _FEWEST_FOR_RECALL
+        is_measured = (band & hits).sum() >= _FEWEST_FOR_A_BAND
         if (above & hits).any():
             yield Threshold(
                 min_score=low,

@@ -13,7 +13,7 @@ function answersPlugin(prefixes) {
     priority = 20;
     label = "Answers";
     constructor(yasr) { this.yasr = yasr; }
-    getIcon() { return element("span"); }
+    getIcon() { return element("span", {}, "▦"); }
     canHandleResults() { return Boolean(this.yasr.results?.getVariables()?.length); }
 
     draw() {
@@ -28,7 +28,7 @@ function answersPlugin(prefixes) {
         const cells = own.map(name => cell(row[name]));
         if (!isGuess(row)) return element("tr", {}, ...cells, ...(isLabelled ? [element("td", { colspan: 2, class: "aside" }, "stored")] : []));
         return element("tr", { class: "predicted", click: () => showWhy(row[assumes]?.value, row[why].value) }, ...cells,
-          element("td", {}, scoreBar(Number(row[score].value)), ` predicted by ${row[source].value}`),
+          element("td", {}, scoreBar(Number(row[score].value)), element("small", { title: `by ${row[source].value}` }, "predicted")),
           element("td", {}, element("button", { type: "button" }, "Why?")));
       };
       const guesses = rows.filter(isGuess).length;
@@ -56,7 +56,9 @@ export function startQueryPage({ prefixes, starters, defaults }) {
   });
   Yasqe.defaults.autocompleters = ["variables", "own-prefixes"];
   Yasqe.defaults.value = starters[0].query;
-  Yasqe.defaults.createShareableLink = null;
+  // The server checks the syntax: it knows the prefixes that need no PREFIX line.
+  Object.assign(Yasqe.defaults, { editorHeight: "170px", syntaxErrorCheck: false });
+  Yasr.defaults.pluginOrder = ["answers", "response"];
   Yasr.registerPlugin("answers", answersPlugin(prefixes));
   Yasr.registerPlugin("table", Yasr.plugins.table, false);
   Yasr.defaults.defaultPlugin = "answers";
@@ -66,20 +68,21 @@ export function startQueryPage({ prefixes, starters, defaults }) {
     populateFromUrl: false,
     persistenceId: `qase-${starters[0].title}`,
     endpointCatalogueOptions: { getData: () => [] },
-    yasqe: { editorHeight: "190px", showQueryButton: false },
     requestConfig: {
       endpoint: new URL("sparql", location).href,
       method: "POST",
       acceptHeaderGraph: "text/turtle",
-      args: () => [...new FormData(form), ["explain", "true"]].map(([name, value]) => ({ name, value })),
     },
   });
 
   const editor = () => yasgui.getTab().getYasqe();
-  const run = () => {
-    document.getElementById("min-score").value = Number(form.min_score.value).toFixed(2);
-    editor().query().catch(() => {});  // YASGUI shows the error itself
+  const showScore = () => (document.getElementById("min-score").value = Number(form.min_score.value).toFixed(2));
+  const useOptions = () => {
+    const args = [...new FormData(form), ["explain", "true"]].map(([name, value]) => ({ name, value }));
+    yasgui.getTab().setRequestConfig({ args });
+    showScore();
   };
+  const run = () => editor().query().catch(() => {});  // YASGUI shows the error itself
   const watchNotes = tab => tab.getYasqe()?.on("queryResponse", (_, response) => {
     notes.textContent = response?.headers?.get("Qase-Note") ?? "";
     notes.hidden = !notes.textContent;
@@ -90,8 +93,9 @@ export function startQueryPage({ prefixes, starters, defaults }) {
 
   picker.append(...starters.map(({ title }) => element("option", {}, title)));
   picker.addEventListener("change", () => editor().setValue(starters[picker.selectedIndex].query));
-  form.min_score.addEventListener("input", () => (document.getElementById("min-score").value = Number(form.min_score.value).toFixed(2)));
-  const runUnlessUpdate = () => editor().getQueryMode() === "update" || run();
+  form.min_score.addEventListener("input", showScore);
+  yasgui.on("tabSelect", () => setTimeout(useOptions));
+  const runUnlessUpdate = () => (useOptions(), editor().getQueryMode() === "update" || run());
   form.addEventListener("change", runUnlessUpdate);
   form.addEventListener("submit", event => (event.preventDefault(), run()));
   document.getElementById("show-outline").addEventListener("click", () => showOutline(editor().getValue(), prefixes));

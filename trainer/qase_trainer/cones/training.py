@@ -33,7 +33,7 @@ def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadl
     config = run.config.cones
     with torch.random.fork_rng([]):
         torch.manual_seed(run.seed)
-        trainer = _Trainer(run, fold, before)
+        trainer = ConeTrainer(run, fold, before)
         trainer.fit(deadline.share(0.8))
         run.progress("Widening the cones", 1)
         network = trainer.network.eval()
@@ -45,7 +45,7 @@ def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadl
     return Cones(network.design, weights, apertures)
 
 
-class _Trainer:
+class ConeTrainer:
     def __init__(self, run: Run, fold: Fold, embedding: Embedding) -> None:
         self._run, self._config, self._device = run, run.config.cones, run.device
         self._random = np.random.default_rng(run.seed)

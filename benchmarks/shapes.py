@@ -1,0 +1,63 @@
+"""Default answers to queries sampled from the stored graph alone, with a tenth of the links hidden.
+
+Most such queries lack no answer, so this is the precision that a user meets. None uses rdf:type.
+"""
+
+import time
+from collections import Counter
+
+import numpy as np
+from data import engine_for, hide_links, whole_graph
+
+from qase_sparql.store.graph import read_graph
+from qase_sparql.store.sources import load
+from qase_sparql.store.terms import RDF_TYPE
+from qase_trainer.sampling import SHAPES, QuerySampler, as_sparql
+
+QUERIES = {"1p": 1000, "2p": 800, "2i": 6000, "2u": 800}
+
+
+def measure(name, methods):
+    whole, store = whole_graph(name), whole_graph(name)
+    hide_links(store, 0.1, 1)
+    engine, graph = engine_for(store, "all" if "qase" in methods else "cqd-a"), read_graph(load(store))
+    sampler = QuerySampler(graph, graph.without([RDF_TYPE]).links)
+    for method in methods:
+        totals = Counter()
+        for shape, count in QUERIES.items():
+            queries, counts = (
+                sampler.sample(SHAPES[shape], count // (1 if method == "cqd-a" else 2), np.random.default_rng(0)),
+                Counter(),
+            )
+            for text in {as_sparql(queries, row, graph) for row in range(len(queries))}:
+                missing = {row[0].value for row in whole.query(text)} - {row[0].value for row in store.query(text)}
+                found = {str(row.t) for row in engine.query(text, mode="predicted", method=method)}
+                counts.update(found=len(found), right=len(found & missing), missing=len(missing))
+            totals.update(counts)
+            print_row(name, method, shape, counts)
+        print_row(name, method, "all", totals)
+    return engine
+
+
+def print_row(name, method, shape, counts):
+    precision, recall = counts["right"] / max(counts["found"], 1), counts["right"] / counts["missing"]
+    print(f"| {name} | {method} | {shape} | {counts['found']} | {precision:.2f} | {recall:.2f} |", flush=True)
+
+
+def wide_query(engine):
+    """Everyone who has written with a member of a research group."""
+    prefix = "PREFIX s: <http://swrc.ontoware.org/ontology#> "
+    groups = [row[0].n3() for row in engine.query(prefix + "SELECT ?g { ?g a s:ResearchGroup }", mode="exact")]
+    for method in ("qase", "qase", "cqd-a"):  # the first run loads the network
+        start = time.perf_counter()
+        for group in groups:
+            query = f"{prefix} SELECT DISTINCT ?t {{ {group} s:member/s:publication/s:author ?t }}"
+            engine.query(query, method=method, min_score=0.002)
+        print(
+            f"A wide query of three hops, min_score=0.002, {method}: {1000 * (time.perf_counter() - start) / len(groups):.1f} ms"
+        )
+
+
+print("| graph | method | shape | predicted rows | precision | recall |\n" + "|---" * 6 + "|")
+measure("music", ["cqd-a"])
+wide_query(measure("aifb", ["cqd-a", "qase"]))
