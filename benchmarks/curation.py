@@ -33,9 +33,7 @@ def slots():
         store.remove(quad)
     found = set(map(triple, engine_for(store).suggest(predicate=WRITER)))
     right = len(found.intersection(map(triple, hidden)))
-    print(
-        f"All writers of a tenth of the songs removed: precision {right / len(found):.2f}, recall {right / len(hidden):.2f}"
-    )
+    print(f"Writers of whole songs removed: precision {right / len(found):.2f}, recall {right / len(hidden):.2f}")
 
 
 def falsehoods():
@@ -44,9 +42,7 @@ def falsehoods():
     )
     engine = Engine(train_file, train(train_file, method="cqd-a", holdout=valid))
     true, false = ([engine.score(*quad.triple) for quad in load(file).quads] for file in tests)
-    print(
-        f"CoDEx-S test links against those judged false: AUC {mannwhitneyu(true, false).statistic / len(true) / len(false):.3f}"
-    )
+    print(f"CoDEx-S, true against false: AUC {mannwhitneyu(true, false).statistic / len(true) / len(false):.3f}")
 
 
 def rewire(store, share, dice):
@@ -100,7 +96,7 @@ def verdicts():
                 )
                 gaps.append(gap(Engine(store, engine.model, verdicts=file), judged))
         print(
-            f"--missing {missing} where 0.1 is: score gap {gap(engine):.3f}, and after 30 verdicts {np.mean(gaps):.3f} (mean of 5 draws)",
+            f"--missing {missing} where 0.1 is: score gap {gap(engine):.3f}; with verdicts {np.mean(gaps):.3f}",
             flush=True,
         )
 

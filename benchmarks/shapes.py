@@ -53,9 +53,7 @@ def wide_query(engine):
         for group in groups:
             query = f"{prefix} SELECT DISTINCT ?t {{ {group} s:member/s:publication/s:author ?t }}"
             engine.query(query, method=method, min_score=0.002)
-        print(
-            f"A wide query of three hops, min_score=0.002, {method}: {1000 * (time.perf_counter() - start) / len(groups):.1f} ms"
-        )
+        print(f"A wide query, {method}: {1000 * (time.perf_counter() - start) / len(groups):.1f} ms")
 
 
 print("| graph | method | shape | predicted rows | precision | recall |\n" + "|---" * 6 + "|")

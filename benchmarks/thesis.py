@@ -130,7 +130,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["aifb", "mutag"])
     parser.add_argument("--queries", type=int, default=1000, help="the most test queries of each shape")
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--short-steps", type=int, default=150)
     parser.add_argument("--variants", nargs="*", default=["aifb"], help="the graphs to give the short runs for")
     arguments = parser.parse_args()

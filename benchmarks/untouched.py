@@ -17,7 +17,7 @@ for name in arguments.graphs:
     for other in others:
         shared = len(set(map(triple, first)) & set(map(triple, other)))
         print(
-            f"Another seed has {len(other)}, and shares {shared}: {shared / max(len(first), len(other), 1):.0%} of the larger set."
+            f"Another seed has {len(other)}, and shares {shared / max(len(first), len(other), 1):.0%} of the larger set."
         )
     for each in random.Random(0).sample(first, min(40, len(first))):
         print(f"{each.score:.2f}", *triple(each), each.reason, sep="\t", flush=True)

@@ -9,7 +9,7 @@ from qase_sparql import Engine
 from tests.conftest import CATALOGUE
 
 C = rdflib.Namespace("http://example.org/catalogue/")
-SCORED = "SELECT ?t ?p { ?t a :Team BIND(qase:score(:Ledger_Worker, :ownedBy, ?t) AS ?p) FILTER(?p > 0.5) } ORDER BY DESC(?p)"
+SCORED = "SELECT ?t ?p { ?t a :Team BIND(qase:score(:Ledger_Worker, :ownedBy, ?t) AS ?p) FILTER(?p > 0.5) }"
 BLOCK = "SELECT ?t ?p { ?s a :Service SERVICE qase:predict { ?s :ownedBy ?t . qase:options qase:score ?p } }"
 
 
@@ -21,7 +21,8 @@ def graph():
 def test_a_default_query_does_not_import_torch(model_file):
     script = f"""
 import sys, rdflib.plugins.sparql, qase_sparql
-rows = qase_sparql.Engine({str(CATALOGUE)!r}, {str(model_file)!r}).query("SELECT * {{ :Ledger_Worker :ownedBy ?t }}", explain=True)
+engine = qase_sparql.Engine({str(CATALOGUE)!r}, {str(model_file)!r})
+rows = engine.query("SELECT * {{ :Ledger_Worker :ownedBy ?t }}", explain=True)
 print(len(rows), "torch" in sys.modules, "scipy" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False False\n"

@@ -8,6 +8,7 @@ from qase_sparql.engine.bindings import NONE, Bindings
 from qase_sparql.engine.links import Links
 
 RANKED_ROWS = 200_000
+_WEAKEST_IN_BEAM = 0.02  # of the best row's score
 
 
 class Joiner:
@@ -112,6 +113,7 @@ class Joiner:
         if is_beam and len(rows) > self._settings.beam_width:
             self.was_cut = True
             rows = rows[np.argsort(-table.scores[rows], kind="stable")[: self._settings.beam_width]]
+            rows = rows[table.scores[rows] >= _WEAKEST_IN_BEAM * table.scores[rows[0]]]
         distinct_sources, source_of = np.unique(sources[rows], return_inverse=True)
         scores = self._links.tail_scores(distinct_sources, relation)[source_of]  # [rows, IRIs]
         if not is_beam or len(rows) < 2:

@@ -7,6 +7,7 @@ from qase_sparql.models.end import End
 from qase_sparql.models.evidence import Evidence
 
 _MOST_OF_A_NAME = 0.7
+_PRIOR_LINKS = 30
 
 
 class Candidates:
@@ -47,7 +48,10 @@ class Candidates:
         """1 for each link, unless the text would very likely have confirmed it and does not."""
         stored = self._evidence.graph.links
         stored = stored[stored[:, 1] == self.predicate]
-        usually = self._is_in_text(stored[:: len(stored) // 2000 + 1]).mean() if len(stored) else 0
+        objects, size, in_text = self.links[:, 2], self._evidence.graph.entity_count, self._is_in_text(stored)
+        # Some objects, such as most classes, are seldom named even where the link holds.
+        named, linked = (np.bincount(stored[:, 2], weights, size)[objects] for weights in (in_text, None))
+        usually = (named + _PRIOR_LINKS * in_text.sum() / max(len(stored), 1)) / (linked + _PRIOR_LINKS)
         return np.where(self._is_in_text(self.links), 1, (1 - usually) ** 4)
 
     def _is_in_text(self, links: Ints) -> Bools:

@@ -60,7 +60,8 @@ def test_cones_assume_no_link_and_work_in_a_block(engine):
     assert (row.qase_assumes, "cones" in row.qase_why) == (None, True)
     options = "qase:options qase:method 'qase' ; qase:minScore 0 ; qase:topK 1 ; qase:mode 'fallback'"
     result = engine.query(
-        f"SELECT ?t {{ VALUES ?s {{ :Ledger_Worker :Ledger_API }} SERVICE qase:predict {{ ?s :ownedBy ?t . {options} }} }}"
+        f"SELECT ?t {{ VALUES ?s {{ :Ledger_Worker :Ledger_API }} "
+        f"SERVICE qase:predict {{ ?s :ownedBy ?t . {options} }} }}"
     )
     assert [row.t.split("/")[-1] for row in result] == ["Ledger_Team"] * 2
 

@@ -6,7 +6,8 @@ from qase_sparql.arrays import Bools, Floats, Ints
 from qase_sparql.models.traits import Traits
 from qase_sparql.store.graph import Graph
 
-TRUSTED_RATIO = 0.5
+_TRUSTED_RATIO = 0.65
+_RATIO_THAT_SPEAKS_FOR_ITSELF = 0.35
 _FEWEST_HITS = 25
 _PLATEAU = 0.75
 _FEWEST_SLOTS = 20
@@ -37,6 +38,11 @@ def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: i
     is_level = (found[top] - found[half]) * seen[half] >= _PLATEAU * found[half] * (seen[top] - seen[half])
     ratio = float((seen[top] - found[top] + 1) / (found[top] + 1))
     return ratio if is_level and found[top] >= _FEWEST_HITS else min(ratio, 1)
+
+
+def trusted_ratio(shown: float) -> float:
+    """What is added to k on trust. A graph whose regular links are complete shows no loss, yet it has gaps."""
+    return _TRUSTED_RATIO * max(1 - shown / _RATIO_THAT_SPEAKS_FOR_ITSELF, 0)
 
 
 def highest_ratio(logits: Floats, hits: Bools, weights: Floats) -> float:

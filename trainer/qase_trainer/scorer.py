@@ -21,7 +21,7 @@ from qase_trainer.config import Config
 from qase_trainer.examples import Examples, gather_examples
 from qase_trainer.fold_embeddings import embed_folds
 from qase_trainer.folds import Fold, given_fold, random_folds
-from qase_trainer.missing import TRUSTED_RATIO, highest_ratio, single_ratio, slot_ratio
+from qase_trainer.missing import highest_ratio, single_ratio, slot_ratio, trusted_ratio
 from qase_trainer.run import Run
 from qase_trainer.summary import validation_report
 
@@ -133,7 +133,7 @@ class ScorerTraining:
                 by_slots = slot_ratio(graph, evidence.traits, predicate, ratio * held_out_share, fold.slot_share)
                 for way, estimate in ((SINGLY, ratio), (WITH_SLOT, by_slots)):
                     ratios[predicate, way] = min(estimate, highest_ratio(*observed(way, predicate)))
-            trusted = np.maximum(TRUSTED_RATIO - ratios[:, SINGLY], 0)
+            trusted = np.full(len(ratios), trusted_ratio(ratio))
         else:
             ratios[:, SINGLY] = ratio = self._missing / (1 - self._missing) / held_out_share
             trusted = np.zeros(len(ratios))

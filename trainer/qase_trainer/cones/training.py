@@ -59,7 +59,7 @@ class ConeTrainer:
 
     def fit(self, deadline: Deadline) -> None:
         config, network = self._config, self.network
-        steps = config.steps or int(np.clip(len(self._run.graph.links) // 25, 150, 4000))
+        steps = config.steps or int(np.clip(len(self._run.graph.links) // 50, 150, 2000))
         advance = self._run.progress("Learning the cones", steps)
         tables = [network.entities, network.relations, network.biases]
         rest = [weight for weight in network.parameters() if all(weight is not table for table in tables)]
