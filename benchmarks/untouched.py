@@ -16,8 +16,6 @@ for name in arguments.graphs:
     print(f"## {name}: {len(first)} predictions")
     for other in others:
         shared = len(set(map(triple, first)) & set(map(triple, other)))
-        print(
-            f"Another seed has {len(other)}, and shares {shared / max(len(first), len(other), 1):.0%} of the larger set."
-        )
+        print(f"Another seed has {len(other)}, and shares {shared / max(len(first), len(other), 1):.0%} of the larger.")
     for each in random.Random(0).sample(first, min(40, len(first))):
         print(f"{each.score:.2f}", *triple(each), each.reason, sep="\t", flush=True)
