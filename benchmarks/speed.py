@@ -125,7 +125,8 @@ def main():
 
     rows = (
         PREFIX
-        + "SELECT ?p { { SELECT ?s { ?s a :Song } LIMIT 2500 } VALUES ?w { :Bono :Cher :Brian_Eno :Jimmy_Page } BIND(%s AS ?p) }"
+        + "SELECT ?p { { SELECT ?s { ?s a :Song } LIMIT 2500 } "
+        + "VALUES ?w { :Bono :Cher :Brian_Eno :Jimmy_Page } BIND(%s AS ?p) }"
     )
     with engine.register_rdflib(in_rdflib):
         for value in ("0.5", "qase:score(?s, :writer, ?w)"):

@@ -66,7 +66,7 @@ def query(
     answer = answerer.answer(answerer.plan(text), options, media_type)
     if output_format == "table" and draft.form == "select":
         header, *rows = (line.split("\t") for line in answer.body.decode().split("\n")[:-1])
-        prefixes = answerer.knowledge.prefixes
+        prefixes = answerer.knowledge.prefixes | draft.declared_prefixes
         print_table([name[1:] for name in header], ([readable(cell, prefixes) for cell in row] for row in rows))
     else:
         sys.stdout.buffer.write(answer.body + b"\n" * (not answer.body.endswith(b"\n")))

@@ -92,9 +92,11 @@ class Traits:
         return result
 
     def expected(self, relation: int) -> Bools:
-        """Whether each entity is of a kind that nearly always has the relation, and of none that mostly lacks it."""
+        """Whether each entity is of a kind that nearly always has the relation, and of none that seldom has."""
         most, least, _ = self.usualness(relation).T
-        return np.asarray((most >= _NEARLY_ALWAYS) & (least >= 0.5))
+        # A trait that everything has, such as a name, says no more than the relation's share of all entities.
+        overall = self._with_relation(relation).max(initial=0) / max(len(most), 1)
+        return np.asarray((most >= _NEARLY_ALWAYS) & (least >= overall / 2))
 
     def rules(self, relation: int) -> ConstantRules:
         is_link = (self.values >= 0) & (self.values < self._graph.iri_count)

@@ -28,7 +28,6 @@ class Adjacency:
         self._keys = keys[order]
         self._slots = self._keys // max(node_count, 1)
         self.sources, self.relations, self.targets = sources[order], relations[order], targets[order]
-        self.link_rows = order % max(len(links), 1)
         # A direct table is five times faster than bisection, where it fits.
         slot_count = self.relation_count * node_count
         self._offsets: Ints | None = None

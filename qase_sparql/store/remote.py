@@ -35,7 +35,9 @@ class RemoteStore(Store):
             )
             return
         table, says_cut = self._upstream.table(text, call)
-        if body[:3].upper() == "SEL":
+        if table.startswith(b"?__ASK_RETVAL"):  # Virtuoso answers an ASK with a table, empty for false
+            table = b"true" if b"1" in table else b"false"
+        elif body[:3].upper() == "SEL":
             self._check_whole(prologue, body, table.count(b"\n") - 1, says_cut, call)
         yield from_table(table, media_type)
 

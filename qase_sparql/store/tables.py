@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
@@ -20,16 +21,18 @@ _WRITTEN_AS_IRI = re.compile(r"<([a-z][a-z0-9+.-]*:.*)>|((?:https?://|urn:).*)",
 
 def read_table(path: Path) -> Iterator[ox.Quad]:
     reader = csv.reader(io.StringIO(read_text(path), newline=""), delimiter="\t", strict=True)
+    columns, width = [0, 1, 2], 3
     try:
         for row in reader:
-            names = [name.strip() for name in row]
-            while names and not names[-1]:
-                names.pop()
-            if not names or [name.lower() for name in names] in _HEADERS:
-                continue
-            if len(names) != 3 or not all(names):
-                raise ValueError("expected a subject, a predicate and an object, separated by tabs")
-            yield ox.Quad(_node(names[0]), _node(names[1]), _node(names[2]))
+            names = [unicodedata.normalize("NFC", name.strip()) for name in row]
+            titles = [name.lower() for name in names]
+            if header := next((header for header in _HEADERS if set(header) <= set(titles)), None):
+                columns, width = list(map(titles.index, header)), len(titles)
+            elif any(names):
+                if any(names[width:]) or not all(column < len(names) and names[column] for column in columns):
+                    raise ValueError("expected a subject, a predicate and an object, separated by tabs")
+                subject, predicate, value = (_node(names[column]) for column in columns)
+                yield ox.Quad(subject, predicate, value)
     except (csv.Error, ValueError) as error:
         raise SourceError(f"{path}, line {reader.line_num}: {error}.") from None
 
@@ -37,4 +40,4 @@ def read_table(path: Path) -> Iterator[ox.Quad]:
 def _node(name: str) -> ox.NamedNode:
     if written := _WRITTEN_AS_IRI.fullmatch(name):
         return valid_iri(written[1] or written[2])
-    return ox.NamedNode(NAME_BASE + quote(name, safe="/:"))
+    return valid_iri(NAME_BASE + re.sub("[%#?]", lambda found: quote(found[0]), name))

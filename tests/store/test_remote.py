@@ -97,6 +97,15 @@ def test_a_faulty_upstream_gives_a_clear_error(reply, message):
     assert {request.path for request in requests} == {"/sparql"}
 
 
+@pytest.mark.parametrize(
+    ("rows", "truth"), [([{"__ASK_RETVAL": {"type": "literal", "value": "1"}}], True), ([], False)]
+)
+def test_virtuosos_answer_to_ask(rows, truth):
+    body = json.dumps({"head": {"vars": ["__ASK_RETVAL"]}, "results": {"bindings": rows}}).encode()
+    with mock_server(lambda *_: (200, RESULTS, body)) as (url, _):
+        assert json.loads(RemoteStore(url).query("ASK {}", RESULTS["Content-Type"], Call()))["boolean"] is truth
+
+
 def test_a_silent_upstream_is_left_at_the_deadline():
     with mock_server(lambda *_: time.sleep(1) or (200, {}, b"")) as (url, _), pytest.raises(QueryTimeoutError):
         RemoteStore(url).select("SELECT * {}", Call(Deadline(0.2)))

@@ -87,6 +87,11 @@ def test_a_table_of_names(write):
     assert triples(path) == {"<urn:qase:name:nan> <urn:qase:name:lives%20in> <http://e.org/x>"}
 
 
+def test_a_tables_header_gives_the_order_of_its_columns(write):
+    path = write("a.tsv", "Head\ttail\trelation\tnote\nzoe\u0308\t50%\tr\tany")
+    assert triples(path) == {"<urn:qase:name:zoë> <urn:qase:name:r> <urn:qase:name:50%25>"}
+
+
 def test_xml_in_latin_1_with_entities(write):
     body = '<rdf:Description rdf:about="&e;a"><name>Zoë</name></rdf:Description>'
     text = RDF_XML.format(encoding="ISO-8859-1", entities='<!ENTITY e "http://e.org/">', body=body)
