@@ -87,3 +87,15 @@ def test_terms_are_rdflibs_own_and_a_dataset_keeps_its_graphs():
     result = Engine(dataset).query("SELECT ?o { ?s ?p ?o GRAPH ?g { ?s ?p ?o } }")
     assert {row.o for row in result} == set(values)
     assert "without a model" in result.notes[0]
+
+
+def test_a_model_follows_its_graph_down_to_nothing_and_back(graph, model_file):
+    engine, triples = Engine(graph, model_file), list(graph)
+    graph.remove((None, None, None))
+    assert list(engine.suggest(min_score=0)) == []
+    graph.add((C.a, C.ownedBy, C.b))
+    graph.add((C.a, C.other, C.b))
+    assert len(engine.query("SELECT * { :a :ownedBy ?t }", method="qase")) == 1
+    graph.remove((C.a, None, None))
+    graph.addN((*triple, graph) for triple in triples)
+    assert engine.score(C.Ledger_Worker, C.ownedBy, C.Ledger_Team) > 0.5

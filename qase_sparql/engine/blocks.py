@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,21 +10,10 @@ from lark import Tree
 from qase_grammar import SparqlError
 from qase_grammar.scope import in_scope, is_star, projected
 from qase_grammar.translate import Translator
-from qase_grammar.tree import (
-    Node,
-    Part,
-    child,
-    children,
-    descendants,
-    kind,
-    substituted,
-    tokens,
-    variables,
-    write,
-    write_elements,
-)
+from qase_grammar.tree import Node, child, children, descendants, substituted, tokens, variables, write, write_elements
 from qase_sparql.arrays import Ints
 from qase_sparql.engine.bindings import Bindings
+from qase_sparql.engine.block_options import Block, read_block
 from qase_sparql.engine.notes import can_predict
 from qase_sparql.engine.options import Options
 from qase_sparql.engine.picking import Picker, Row, best_first, numbered_rows
@@ -34,25 +22,9 @@ from qase_sparql.engine.prediction import Prediction, Solutions
 from qase_sparql.engine.scores import decimal
 from qase_sparql.engine.selection import STORED_LABELS
 from qase_sparql.engine.values import values_block
-from qase_sparql.errors import OptionError, QueryError
-from qase_sparql.store.terms import lexical_form
+from qase_sparql.errors import QueryError
 
-_OPTIONS_SUBJECT = "<urn:qase:options>"
-_SCORE = "<urn:qase:score>"
-_OPTION_NAMES = {
-    "<urn:qase:minScore>": "min_score",
-    "<urn:qase:topK>": "top_k",
-    "<urn:qase:method>": "method",
-    "<urn:qase:mode>": "mode",
-}
 _UNLIMITED = 1 << 62
-
-
-@dataclass(frozen=True)
-class _Block:
-    pattern: Node  # its group, less the options
-    options: Options
-    score_variable: str | None
 
 
 class BlockRewriter:
@@ -89,7 +61,7 @@ class BlockRewriter:
             yield from self._find(inner, (*ancestors, node))
 
     def _rows_for(self, service: Node, ancestors: tuple[Node, ...]) -> str:
-        block = _read_block(service, self._options)
+        block = read_block(service, self._options)
         inputs, marks, seeds = self._seeds([*ancestors, service], set(variables(block.pattern)))
         outputs = sorted(in_scope(block.pattern) - set(inputs))
         by_boundness: defaultdict[tuple[bool, ...], list[list[str]]] = defaultdict(list)
@@ -138,7 +110,7 @@ class BlockRewriter:
         return sorted(inputs), marks, [line.split("\t") for line in self._prediction.select(select)]
 
     def _answers(
-        self, block: _Block, given: dict[str, list[str]], count: int, columns: Sequence[str]
+        self, block: Block, given: dict[str, list[str]], count: int, columns: Sequence[str]
     ) -> Iterator[tuple[str, str]]:
         """Each row as a line that starts with the number of its seed, and its score."""
         prediction, options = self._prediction, block.options
@@ -173,33 +145,6 @@ class BlockRewriter:
 def block_translations(plan: Plan) -> Iterator[tuple[Translation, set[str]]]:
     """Each block as it would be with nothing to its left, and its variables."""
     for service in plan.blocks:
-        pattern, translator = _read_block(service, Options()).pattern, Translator(plan.fresh, plan.is_link)
+        pattern, translator = read_block(service, Options()).pattern, Translator(plan.fresh, plan.is_link)
         graph = translator.translate(pattern, frozenset(in_scope(pattern)))
         yield Translation.of(pattern, graph, translator), in_scope(pattern)
-
-
-def _read_block(service: Node, defaults: Options) -> _Block:
-    group = children(service, "group")[0]
-    settings: dict[str, str] = {}
-    score_variable = None
-    kept: list[Part] = []
-    for part in group.children:
-        if not (isinstance(part, Tree) and part.data == "triples" and part.children[0] == _OPTIONS_SUBJECT):
-            if part != "." or kind(kept[-1]) not in ("DOT", "LBRACE"):
-                kept.append(part)
-            continue
-        for name, value, *more in (found.children for found in children(part, "property")):
-            if name == _SCORE and kind(value) == "VARIABLE" and not more:
-                score_variable = str(value)
-            elif name in _OPTION_NAMES and not more:
-                settings[_OPTION_NAMES[str(name)]] = lexical_form("".join(tokens(value)))
-            else:
-                cause = "the options are qase:minScore, qase:topK, qase:method, qase:mode and qase:score ?variable"
-                raise QueryError(str(SparqlError.at(next(tokens(name)), cause)))
-    pattern: Node = Tree("group", kept)
-    try:
-        if score_variable in variables(pattern):
-            raise OptionError(f"{score_variable} holds the block's score, so it can be used only after the block.")
-        return _Block(pattern, defaults.updated(settings), score_variable)
-    except OptionError as error:
-        raise QueryError(str(SparqlError.at(next(tokens(group)), str(error).rstrip(".")))) from None

@@ -7,7 +7,8 @@ import torch
 
 from qase_sparql.arrays import Bools, Floats, Ints, find, matches, rank_in_group, run_starts
 from qase_sparql.models.evidence import Evidence, Slots
-from qase_sparql.models.paths import LONGEST_PATH, PathRules, walk
+from qase_sparql.models.paths import PathRules, walk
+from qase_sparql.models.reasons import BODY, CASES, HEAD, IS_PATH, NO_RULE, SUPPORT, VALUE, WIDTH
 from qase_sparql.models.traits import ConstantRules
 
 _WIDEST_POOL = 8192  # the embedding ranks this many targets a slot; rules reach the rest
@@ -171,16 +172,13 @@ class End:
         """The confidence of each pair's best rule, or 0, and that rule as a row of `Reason`."""
         pairs = self._source_rows[sources] * self._stride + targets
         (by_path, paths), (by_constant, constants) = (kind.of(pairs) for kind in self._votes)
-        rows = np.full((len(pairs), 5 + LONGEST_PATH), -1)
-        rows[:, 0] = self.relation
         is_path = (paths >= 0) & (by_path[:, 0] >= by_constant[:, 0])
-        used = paths[is_path]
-        rows[is_path, 1:3] = np.column_stack([self.paths.support[used], self.paths.cases[used]])
-        rows[is_path, 5:] = self.paths.bodies[used]
         is_constant = (constants >= 0) & ~is_path
-        used, traits = constants[is_constant], self._evidence.traits
-        rows[is_constant, 1:3] = np.column_stack([self.constants.support[used], self.constants.cases[used]])
-        rows[is_constant, 4] = traits.values[self.constants.traits[used]]
-        rows[is_constant, 5] = traits.relations[self.constants.traits[used]]
-        rows[:, 3] = is_path
+        rows = np.full((len(pairs), WIDTH), NO_RULE)
+        rows[:, HEAD], rows[:, IS_PATH] = self.relation, is_path
+        for chosen, rules, used in ((is_path, self.paths, paths), (is_constant, self.constants, constants)):
+            rows[chosen, SUPPORT], rows[chosen, CASES] = rules.support[used[chosen]], rules.cases[used[chosen]]
+        rows[is_path, BODY] = self.paths.bodies[paths[is_path]]
+        traits, held = self._evidence.traits, self.constants.traits[constants[is_constant]]
+        rows[is_constant, VALUE], rows[is_constant, BODY.start] = traits.values[held], traits.relations[held]
         return np.maximum(by_path[:, 0], by_constant[:, 0]), rows

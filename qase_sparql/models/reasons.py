@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 
 from qase_sparql.arrays import Ints
+from qase_sparql.models.paths import LONGEST_PATH
 
+HEAD, SUPPORT, CASES, IS_PATH, VALUE = range(5)
+BODY = slice(5, 5 + LONGEST_PATH)
+WIDTH = BODY.stop
+
+# In place of a support:
 NO_RULE = -1
 ACCEPTED = -2  # by a person's verdict
 

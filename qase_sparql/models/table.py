@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, row_keys
-from qase_sparql.models.paths import LONGEST_PATH
+from qase_sparql.models.reasons import WIDTH
 
 LOWEST_FLOOR = 0.001
 
@@ -49,12 +49,5 @@ class LinkTable:
 
         offsets = np.full(predicate_count, np.inf, dtype=np.float32)
         return cls(
-            nothing(3),
-            np.empty(0, np.float32),
-            LOWEST_FLOOR,
-            offsets,
-            nothing(),
-            nothing(5 + LONGEST_PATH),
-            nothing(2),
-            [],
+            nothing(3), np.empty(0, np.float32), LOWEST_FLOOR, offsets, nothing(), nothing(WIDTH), nothing(2), []
         )

@@ -11,7 +11,7 @@ from qase_sparql.arrays import Bools, Floats, Ints, find
 from qase_sparql.errors import SourceError
 from qase_sparql.models.calibration import HIGHEST_SCORE, bend, unbend
 from qase_sparql.models.model import Model
-from qase_sparql.models.reasons import ACCEPTED, NO_RULE
+from qase_sparql.models.reasons import ACCEPTED, NO_RULE, SUPPORT
 from qase_sparql.models.report import Judgement, recounted
 from qase_sparql.store.files import read_text
 from qase_sparql.store.graph import Graph
@@ -66,7 +66,7 @@ def with_verdicts(model: Model, graph: Graph, verdicts: Verdicts) -> Model:
 
     others = np.delete(np.arange(len(keys)), rows[rows >= 0])
     reasons = np.full(((~is_stored).sum(), table.reasons.shape[1]), NO_RULE)
-    reasons[:, 1] = ACCEPTED
+    reasons[:, SUPPORT] = ACCEPTED
     table = replace(table, scores=scores).only(others)
     table = table.extended(judged[~is_stored], np.where(accepted, HIGHEST_SCORE, 0.0)[~is_stored], reasons)
     judgements = {

@@ -1,5 +1,7 @@
 """Loading sources into a store: files, folders, and graphs that are already in memory."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | ox.Store | rdflib.Graph"
 Sources: TypeAlias = "Source | Sequence[Source]"
-
-_REMOTE_CONTEXT = re.compile(r'"@(?:context|import)"\s*:\s*(?:\[[^\]]*?)??(?<=[\[,:])\s*"([^"]+)"\s*[,\]}]')
 
 
 def load(sources: Sources, merge_graphs: bool = True) -> EmbeddedStore:
@@ -114,11 +114,23 @@ def _with_default_copies(quads: Iterable[ox.Quad]) -> Iterator[ox.Quad]:
             yield ox.Quad(quad.subject, quad.predicate, quad.object)
 
 
+def _remote_contexts(json_ld: str) -> list[str]:
+    found: list[str] = []
+
+    def look(node: dict[str, Any]) -> None:
+        for value in (node.get("@context"), node.get("@import")):
+            found.extend(item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
+
+    with contextlib.suppress(ValueError):
+        json.loads(json_ld, object_hook=look)
+    return found
+
+
 def _syntax_error(path: Path, content: Any, error: SyntaxError) -> SourceError:
     cause = re.sub(r"^Parser error (at|between) line .*?\d: ", "", error.msg)
-    if "remote context" in cause and (context := _REMOTE_CONTEXT.search(content)):
+    if "remote context" in cause and (context := _remote_contexts(content)):
         return SourceError(
-            f"{path}: the JSON-LD context <{context[1]}> is remote, and is not fetched. Put it in the file."
+            f"{path}: the JSON-LD context <{context[0]}> is remote, and is not fetched. Put it in the file."
         )
     line = error.lineno or getattr(content, "line", None)
     place = f", line {line}" * bool(line) + f", column {error.offset}" * bool(error.offset)

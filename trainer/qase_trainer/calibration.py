@@ -4,11 +4,53 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from qase_sparql.arrays import Bools, Floats
+from qase_sparql.models.calibration import SINGLY, WITH_SLOT, Calibration
+from qase_sparql.models.evidence import Evidence
+from qase_trainer.examples import Examples
+from qase_trainer.folds import Fold
+from qase_trainer.missing import highest_ratio, single_ratio, slot_ratio, trusted_ratio
+from qase_trainer.run import Run
 
 _HITS_A_BAND = 25
 _MOST_BANDS = 16
 _DOUBT = 4  # imagined misses added to each band, so that weak evidence gives low scores
 _SLOPE = 0.02  # keeps the adapter's order where the observed odds are level
+
+
+def calibrate(
+    run: Run,
+    fold: Fold,
+    examples: Examples,
+    logits: Floats,
+    held_out_count: int,
+    evidence: Evidence,
+    missing: float | None,
+) -> tuple[Calibration, float]:
+    """Also gives the share of the true links that it takes to be missing singly: `missing`, if that is given."""
+    graph, about = run.graph, [examples.about(way) for way in (SINGLY, WITH_SLOT)]
+    predicates = [examples.links[rows, 1] for rows in about]
+
+    def observed(way: int, predicate: int | None = None) -> tuple[Floats, Bools, Floats]:
+        rows = about[way] if predicate is None else about[way][predicates[way] == predicate]
+        return logits[rows, way], examples.held_out[rows], examples.weights[rows]
+
+    held_out_share = len(fold.held_out) / int(graph.between_iris(graph.links).sum())
+    ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
+    if missing is None:
+        ratio = single_ratio(*observed(SINGLY), held_out_count)
+        trusted[:] = trusted_ratio(ratio)
+        for predicate in range(graph.link_predicate_count):
+            by_slots = slot_ratio(graph, evidence.traits, predicate, ratio * held_out_share, fold.slot_share)
+            for way, estimate in ((SINGLY, ratio), (WITH_SLOT, by_slots)):
+                ratios[predicate, way] = min(estimate, highest_ratio(*observed(way, predicate)))
+    else:
+        ratios[:, SINGLY] = ratio = missing / (1 - missing) / held_out_share
+    never = (*run.config.predicates.complete, *run.config.predicates.leave_out)
+    for predicate in (graph.link_predicate_ids[iri] for iri in never if iri in graph.link_predicate_ids):
+        ratios[predicate] = trusted[predicate] = 0
+    knots, log_odds = map(np.array, zip(*(fit_odds(*observed(way)) for way in (SINGLY, WITH_SLOT)), strict=True))
+    calibration = Calibration(knots, log_odds, ratios, trusted, np.array([evidence.thinning]))
+    return calibration, 1 - 1 / (1 + ratio * held_out_share)
 
 
 def fit_odds(logits: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Floats]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
-from qase_sparql.models.calibration import SINGLY, WITH_SLOT, Calibration
+from qase_sparql.models.calibration import SINGLY
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
@@ -16,12 +16,11 @@ from qase_sparql.models.scoring import score_candidates
 from qase_sparql.models.text import read_text_evidence
 from qase_trainer.adapter import FittedAdapter, fit_adapter
 from qase_trainer.affine import fit_affine
-from qase_trainer.calibration import fit_odds
+from qase_trainer.calibration import calibrate
 from qase_trainer.config import Config
 from qase_trainer.examples import Examples, gather_examples
 from qase_trainer.fold_embeddings import embed_folds
 from qase_trainer.folds import Fold, given_fold, random_folds
-from qase_trainer.missing import highest_ratio, single_ratio, slot_ratio, trusted_ratio
 from qase_trainer.run import Run
 from qase_trainer.summary import validation_report
 
@@ -73,7 +72,6 @@ class ScorerTraining:
         run.progress("Fitting the scores", 1)
         embedding = Embedding.mean_of([each.after for each in embeddings])
         if config.adapter.kind == "affine":
-            embedding = embeddings[0].after
             fitted = self._fit_affine(run, embeddings[0].before, examples)
         else:
             fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
@@ -82,7 +80,9 @@ class ScorerTraining:
         unfitted = None if len(kept) == len(graph.links) else kept
         thinning = (len(fold.kept) / len(kept)) ** _THINNING_POWER
         evidence = Evidence(graph, self._text, embedding, run.device, graph.links, unfitted, unfitted, thinning)
-        calibration, missing_share = self._calibrate(examples, fitted.unseen_logits, int(held_out.sum()), evidence)
+        calibration, missing_share = calibrate(
+            run, fold, examples, fitted.unseen_logits, int(held_out.sum()), evidence, self._missing
+        )
         advance = run.progress("Scoring the missing links", graph.link_predicate_count)
         table = score_candidates(
             evidence, Adapter(fitted.weights, embedding, run.device), calibration, self._deadline, advance
@@ -112,39 +112,6 @@ class ScorerTraining:
 
     def _untrained(self, why: str) -> Trained:
         return Trained(Model.untrained(self._graph, f"{why} Nothing is predicted."))
-
-    def _calibrate(
-        self, examples: Examples, logits: Floats, held_out_count: int, evidence: Evidence
-    ) -> tuple[Calibration, float]:
-        """Also gives the share of the true links that it takes to be missing singly."""
-        graph, fold = self._graph, self._folds[0]
-
-        def observed(way: int, predicate: int | None = None) -> tuple[Floats, Bools, Floats]:
-            rows = about[way] if predicate is None else about[way][predicates[way] == predicate]
-            return logits[rows, way], examples.held_out[rows], examples.weights[rows]
-
-        about = [examples.about(way) for way in (SINGLY, WITH_SLOT)]
-        predicates = [examples.links[rows, 1] for rows in about]
-        held_out_share = len(fold.held_out) / graph.between_iris(graph.links).sum()
-        ratios = np.zeros((graph.link_predicate_count, 2))
-        if self._missing is None:
-            ratio = single_ratio(*observed(SINGLY), held_out_count)
-            for predicate in range(graph.link_predicate_count):
-                by_slots = slot_ratio(graph, evidence.traits, predicate, ratio * held_out_share, fold.slot_share)
-                for way, estimate in ((SINGLY, ratio), (WITH_SLOT, by_slots)):
-                    ratios[predicate, way] = min(estimate, highest_ratio(*observed(way, predicate)))
-            trusted = np.full(len(ratios), trusted_ratio(ratio))
-        else:
-            ratios[:, SINGLY] = ratio = self._missing / (1 - self._missing) / held_out_share
-            trusted = np.zeros(len(ratios))
-        for iri in (*self._run.config.predicates.complete, *self._run.config.predicates.leave_out):
-            if iri in graph.link_predicate_ids:
-                ratios[graph.link_predicate_ids[iri]] = trusted[graph.link_predicate_ids[iri]] = 0
-        knots, log_odds = map(np.array, zip(*(fit_odds(*observed(way)) for way in (SINGLY, WITH_SLOT)), strict=True))
-        missing_odds = float(ratio * held_out_share)
-        return Calibration(knots, log_odds, ratios, trusted, np.array([evidence.thinning])), missing_odds / (
-            1 + missing_odds
-        )
 
     def _survey(self, embeddings: list[Embedding], deadline: Deadline) -> tuple[Examples | None, Ints]:
         """The folds' examples, and how many links of each predicate they held out."""
