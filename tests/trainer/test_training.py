@@ -36,6 +36,24 @@ def test_facts_left_out_come_back_with_scores_that_hold(engine, left_out):
     assert engine.model.report.missing_share == pytest.approx(0.08, abs=0.025)
 
 
+def test_loss_in_one_predicate_shows_though_the_rest_is_complete():
+    whole = [quad for file in (CATALOGUE, LEFT_OUT) for quad in ox.parse(path=file)]
+    inverses = [
+        ox.Quad(quad.object, ox.NamedNode("a:calledBy"), quad.subject)
+        for quad in whole
+        if "calls" in quad.predicate.value
+    ]
+    store = ox.Store()
+    random.Random(0).shuffle(inverses)
+    store.extend(whole + inverses[:270])
+    found = links_of(Engine(store, model := train(store, method="cqd-a")).suggest(predicate="a:calledBy"))
+    hidden = {tuple(map(str, quad.triple)) for quad in inverses[270:]}
+    assert len(found.keys() & hidden) >= 0.7 * len(hidden)
+    assert len(found.keys() & hidden) >= 0.9 * len(found)
+    # Which two of four libraries a service uses is chance, and no sign of loss.
+    assert model.calibration.ratios[model.predicates.index("<http://example.org/catalogue/uses>"), 0] < 0.1
+
+
 def test_the_same_seed_gives_the_same_file(tmp_path):
     for name, seed in {"a": 1, "b": 1, "c": 2}.items():
         train(CATALOGUE, seed=seed, config=QUICK, method="all" if seed == 1 else "cqd-a").save(tmp_path / name)

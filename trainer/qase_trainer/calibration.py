@@ -8,9 +8,10 @@ from qase_sparql.models.calibration import SINGLY, WITH_SLOT, Calibration
 from qase_sparql.models.evidence import Evidence
 from qase_trainer.examples import Examples
 from qase_trainer.folds import Fold
-from qase_trainer.missing import highest_ratio, single_ratio, slot_ratio, trusted_ratio
+from qase_trainer.missing import highest_ratio, own_ratio, single_ratio, slot_ratio, trusted_ratio
 from qase_trainer.run import Run
 
+_HEAVY_LOSS = 0.8  # from this k up, the whole graph's estimate is surer than any one predicate's
 _HITS_A_BAND = 25
 _MOST_BANDS = 16
 _DOUBT = 4  # imagined misses added to each band, so that weak evidence gives low scores
@@ -40,8 +41,13 @@ def calibrate(
         ratio = single_ratio(*observed(SINGLY), held_out_count)
         trusted[:] = trusted_ratio(ratio)
         for predicate in range(graph.link_predicate_count):
-            by_slots = slot_ratio(graph, evidence.traits, predicate, ratio * held_out_share, fold.slot_share)
-            for way, estimate in ((SINGLY, ratio), (WITH_SLOT, by_slots)):
+            links = graph.links[graph.links[:, 1] == predicate]
+            candidates, singly = examples.links[about[SINGLY][predicates[SINGLY] == predicate]], ratio
+            if ratio < _HEAVY_LOSS:
+                folds = max(round(held_out_count / len(fold.held_out)), 1)
+                singly = max(ratio, own_ratio(*observed(SINGLY, predicate), candidates, links, held_out_share, folds))
+            by_slots = slot_ratio(graph, evidence.traits, predicate, singly * held_out_share, fold.slot_share)
+            for way, estimate in ((SINGLY, singly), (WITH_SLOT, by_slots)):
                 ratios[predicate, way] = min(estimate, highest_ratio(*observed(way, predicate)))
     else:
         ratios[:, SINGLY] = ratio = missing / (1 - missing) / held_out_share

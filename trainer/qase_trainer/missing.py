@@ -10,8 +10,13 @@ _TRUSTED_RATIO = 0.65
 _RATIO_THAT_SPEAKS_FOR_ITSELF = 0.35
 _FEWEST_HITS = 25
 _PLATEAU = 0.75
+_OWN_PLATEAU = 0.8
+_OWN_PLATEAU_SHARE = 0.6
+_RECURRENCE = 1.7
+_DENSEST = 0.2
+_MOST_MISSING_A_STORED = 0.5
 _FEWEST_SLOTS = 20
-_GAPS_THAT_ARE_REAL = 0.8  # some slots are rightly empty, however usual the predicate
+_GAPS_THAT_ARE_REAL = 0.8  # the rest are true exceptions, however strong the rule
 
 
 def _ranked(logits: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Ints]:
@@ -25,19 +30,44 @@ def _surely(seen: Floats, found: Ints, deviations: float) -> Floats:
     return np.asarray(shares - deviations * np.sqrt(shares * (1 - shares) / seen))
 
 
+def _plateau(seen: Floats, found: Ints, least: int) -> tuple[float, float, int]:
+    """For the top candidates, at least so many: misses a hit, their second half's hits over the first's, the last."""
+    least = min(least, len(seen) - 1)
+    top = least + int(np.argmax(_surely(seen, found, 4)[least:]))
+    half = top // 2
+    evenness = (found[top] - found[half]) * seen[half] / max(found[half] * (seen[top] - seen[half]), 1e-9)
+    return float((seen[top] - found[top] + 1) / (found[top] + 1)), float(evenness), top
+
+
 def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: int) -> float:
     """How many links are truly missing for each one held out.
 
     If the top candidates are all true, then those that were not held out are the missing ones.
     """
     seen, found = _ranked(logits, hits, weights)
-    least = min(int(np.searchsorted(seen, held_out_count / 5)), len(seen) - 1)
-    top = least + int(np.argmax(_surely(seen, found, 4)[least:]))
-    half = top // 2
+    ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(seen, held_out_count / 5)))
     # Certain links show as a plateau. Without one, the misses are more likely false than missing.
-    is_level = (found[top] - found[half]) * seen[half] >= _PLATEAU * found[half] * (seen[top] - seen[half])
-    ratio = float((seen[top] - found[top] + 1) / (found[top] + 1))
-    return ratio if is_level and found[top] >= _FEWEST_HITS else min(ratio, 1)
+    return ratio if evenness >= _PLATEAU and found[top] >= _FEWEST_HITS else min(ratio, 1)
+
+
+def own_ratio(
+    logits: Floats, hits: Bools, weights: Floats, candidates: Ints, links: Ints, held_out_share: float, folds: int
+) -> float:
+    """As `single_ratio`, for one predicate that has lost more than the rest of its graph; else 0.
+
+    An imperfect rule looks much the same. So most of the predicate must lie on one level plateau, its links must be
+    too sparse for mere density to make one, and the misses must be the same in every fold, as missing links are.
+    """
+    is_dense = len(links) > _DENSEST * len(np.unique(links[:, 0])) * len(np.unique(links[:, 2]))
+    if hits.sum() < _FEWEST_HITS or is_dense:
+        return 0
+    seen, found = _ranked(logits, hits, weights)
+    ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(found, _OWN_PLATEAU_SHARE * found[-1])))
+    rows = np.argsort(-logits, kind="stable")[: top + 1]
+    misses = candidates[rows[~hits[rows]]]
+    recur = len(np.unique(misses, axis=0)) <= min(_RECURRENCE / folds, 0.8) * len(misses)
+    is_loss = recur and evenness >= _OWN_PLATEAU and ratio * held_out_share <= _MOST_MISSING_A_STORED
+    return _GAPS_THAT_ARE_REAL * ratio if is_loss else 0
 
 
 def trusted_ratio(shown: float) -> float:

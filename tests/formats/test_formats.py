@@ -1,0 +1,33 @@
+"""Files of each released format open whole. Never regenerate these: add one for a new version."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from qase_sparql import Engine
+from tests.handmade import BASE, store_of
+from tests.running import Server
+
+HERE = Path(__file__).parent
+GRAPH, MODEL = HERE / "graph.ttl", HERE / "model-1.safetensors"
+LINK = [BASE + name for name in ("g2", "has", "s10")]
+
+
+def test_model_format_1():
+    engine = Engine(GRAPH, MODEL)
+    assert engine.model.fingerprint == engine.model.load(MODEL).fingerprint
+    assert engine.score(*LINK) == 0.3287
+    assert ":s10 :in :g2" in next(engine.suggest(min_score=0.1, object=LINK[2])).reason
+    (row,) = engine.query("SELECT ?t { ?t :has :s10 }", method="qase", min_score=0, top_k=1)
+    assert (str(row.t), float(row.qase_score)) == (LINK[0], pytest.approx(0.4028, abs=0.002))
+    # On changed data the adapter runs again, so its features must still mean what they meant.
+    changed = Engine([GRAPH, store_of(":new :in :g1 .")], MODEL)
+    assert changed.score(*LINK) == pytest.approx(0.3282, abs=0.002)
+
+
+def test_store_format_1(tmp_path):
+    with tarfile.open(HERE / "store-1.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    with Server(GRAPH, "--store", tmp_path, "--model", MODEL) as server:
+        assert server.rows("SELECT (COUNT(*) AS ?n) { { ?s ?p ?o } UNION { GRAPH :extra { ?s ?p ?o } } }") == [("349",)]
