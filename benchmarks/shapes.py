@@ -45,17 +45,18 @@ def print_row(name, method, shape, counts):
 
 
 def wide_query(engine):
-    """Everyone who has written with a member of a research group."""
+    """Ranks everyone by the chance of having written with a member of a research group."""
     prefix = "PREFIX s: <http://swrc.ontoware.org/ontology#> "
     groups = [row[0].n3() for row in engine.query(prefix + "SELECT ?g { ?g a s:ResearchGroup }", mode="exact")]
     for method in ("qase", "qase", "cqd-a"):  # the first run loads the network
         start = time.perf_counter()
         for group in groups:
             query = f"{prefix} SELECT DISTINCT ?t {{ {group} s:member/s:publication/s:author ?t }}"
-            engine.query(query, method=method, min_score=0.002)
+            engine.query(query, method=method, min_score=0, top_k=300)
         print(f"A wide query, {method}: {1000 * (time.perf_counter() - start) / len(groups):.1f} ms")
 
 
-print("| graph | method | shape | predicted rows | precision | recall |\n" + "|---" * 6 + "|")
-measure("music", ["cqd-a"])
-wide_query(measure("aifb", ["cqd-a", "qase"]))
+if __name__ == "__main__":
+    print("| graph | method | shape | predicted rows | precision | recall |\n" + "|---" * 6 + "|")
+    measure("music", ["cqd-a"])
+    wide_query(measure("aifb", ["cqd-a", "qase"]))
