@@ -40,9 +40,12 @@ def falsehoods():
     train_file, valid, *tests = (
         data_file(f"benchmarks/codex-s/{name}.nt.gz") for name in ("train", "valid", "test", "test-negatives")
     )
-    engine = Engine(train_file, train(train_file, method="cqd-a", holdout=valid))
-    true, false = ([engine.score(*quad.triple) for quad in load(file).quads] for file in tests)
-    print(f"CoDEx-S, true against false: AUC {mannwhitneyu(true, false).statistic / len(true) / len(false):.3f}")
+    model = train(train_file, method="cqd-a", holdout=valid)
+    for title, sources in (("train", [train_file]), ("train and valid", [train_file, valid])):
+        engine = Engine(sources, model)
+        true, false = ([engine.score(*quad.triple) for quad in load(file).quads] for file in tests)
+        area = mannwhitneyu(true, false).statistic / len(true) / len(false)
+        print(f"CoDEx-S, true against false, with {title} stored: AUC {area:.3f}")
 
 
 def rewire(store, share, dice):
