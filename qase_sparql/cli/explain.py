@@ -12,8 +12,7 @@ from qase_sparql.cli.terminal import harmless
 
 def explain(
     sources: Annotated[
-        list[Path] | None,
-        Argument(metavar="[SOURCE...]", help="Without them, every predicate is taken to link entities."),
+        list[Path] | None, Argument(metavar="SOURCE", help="Without them, every predicate is taken to link entities.")
     ] = None,
     text: parameters.QueryText = None,
     query_file: parameters.QueryFile = None,

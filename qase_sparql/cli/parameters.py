@@ -11,8 +11,8 @@ from qase_sparql.errors import OptionError
 
 Command = Callable[..., None]
 
-Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help="RDF files, or folders of them.")]
-OptionalSources = Annotated[list[Path] | None, Argument(metavar="[SOURCE...]", help="RDF files, or folders of them.")]
+Sources = Annotated[list[Path], Argument(metavar="SOURCE", help="RDF files, or folders of them.")]
+OptionalSources = Annotated[list[Path] | None, Argument(metavar="SOURCE", help="RDF files, or folders of them.")]
 Endpoint = Annotated[str | None, Option(metavar="URL", help="Another SPARQL endpoint, in place of the sources.")]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
@@ -31,12 +31,12 @@ Mode = Annotated[
 MinScore = Annotated[
     str, Option(metavar="SCORE", help="The lowest score to give, from 0 to 1; or auto, the best guesses.")
 ]
-TopK = Annotated[int, Option(min=0, help="The most predicted rows.")]
+TopK = Annotated[int, Option(min=0, metavar="N", help="The most predicted rows.")]
 Method = Annotated[Literal["auto", "cqd-a", "qase"], Option(help="How to predict.")]
 Explain = Annotated[bool, Option("--explain", help="Add the links that each row assumes, and the reasons for them.")]
 
 QueryText = Annotated[
-    str | None, Option("--query", help="The SPARQL query. The sources' prefixes need no PREFIX line.")
+    str | None, Option("--query", metavar="TEXT", help="The SPARQL query. The sources' prefixes need no PREFIX line.")
 ]
 QueryFile = Annotated[Path | None, Option(help="A file that holds the query.")]
 

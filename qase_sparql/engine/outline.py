@@ -37,7 +37,7 @@ class Outline:
             self.note = "All else is exact."
         elif plan.selection:
             found = plan.translation(wide=False)
-            targets = [name for name in plan.selection.outputs if name in found.graph.variables]
+            targets = sorted(found.graph.variables & found.graph.rest.variables.union(plan.selection.outputs))
             self.parts = [Part("The main pattern", found.graph, targets, found.stored_only)]
         else:
             self.parts, self.note = [], plan.why_exact
