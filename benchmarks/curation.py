@@ -1,4 +1,4 @@
-"""What a curator meets: whole slots missing, plausible falsehoods, wrong links, verdicts and new entities."""
+"""What a curator meets: noise, whole slots missing, plausible falsehoods, wrong links, verdicts and new entities."""
 
 import argparse
 import random
@@ -19,6 +19,15 @@ from qase_trainer import train
 from qase_trainer.audit import Audit
 
 WRITER = ox.NamedNode("http://stardog.com/tutorial/writer")
+
+
+def noise():
+    dice, store = random.Random(1), ox.Store()
+    store.extend(
+        ox.Quad(*(ox.NamedNode(f"urn:{size}:{dice.randrange(size)}") for size in (2000, 8, 2000)))
+        for _ in range(20_000)
+    )
+    print(f"{len(store):,} uniformly random links: {len(list(engine_for(store).suggest()))} predictions", flush=True)
 
 
 def slots():
@@ -140,7 +149,7 @@ def newcomers():
         )
 
 
-CASES = {case.__name__: case for case in (slots, falsehoods, audit, verdicts, newcomers)}
+CASES = {case.__name__: case for case in (noise, slots, falsehoods, audit, verdicts, newcomers)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
 for chosen in parser.parse_args().cases:

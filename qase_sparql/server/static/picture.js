@@ -52,6 +52,6 @@ export function picture(edges) {
     element("text", { x, y: y + 4 }, node.label.length > 22 ? node.label.slice(0, 21) + "…" : node.label)));
   const head = element("marker", { id: "head", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
     element("path", { d: "M0 0 8 4 0 8z" }));
-  const size = { viewBox: `0 0 ${width} ${height}`, width, height };
+  const size = { viewBox: `0 0 ${width} ${height}`, width, style: `min-width: ${0.7 * width}px` };
   return element("div", { class: "scroll" }, element("svg", { class: "picture", role: "img", ...size }, head, ...arrows, ...boxes));
 }
