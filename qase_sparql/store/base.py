@@ -1,6 +1,7 @@
 """The one small interface through which the engine reaches a store."""
 
 import contextlib
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
@@ -49,17 +50,16 @@ class Store(ABC):
         """
 
     def query(self, text: str, media_type: str, call: Call) -> bytes:
-        parts, size = [], 0
-        with contextlib.closing(self.stream(text, media_type, call)) as chunks:
+        # Closing the buffer frees it at once. An error's traceback would keep a list of chunks alive.
+        with io.BytesIO() as held, contextlib.closing(self.stream(text, media_type, call)) as chunks:
             for chunk in chunks:
-                if size > LARGEST_HELD_RESULT:
+                if held.tell() > LARGEST_HELD_RESULT:
                     raise TooCostlyError(
                         f"The stored rows pass {LARGEST_HELD_RESULT >> 20} MB, which is too much to merge with "
                         "predictions. Add a LIMIT, or use mode=exact, which streams."
                     )
-                parts.append(chunk)
-                size += len(chunk)
-        return b"".join(parts)
+                held.write(chunk)
+            return held.getvalue()
 
     def select(self, text: str, call: Call) -> list[str]:
         """The rows of a SELECT, each a line of tab-separated terms in SPARQL's syntax."""
