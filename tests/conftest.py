@@ -1,5 +1,5 @@
 import os
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,8 +33,7 @@ def suites(data, tmp_path_factory):
     """A folder with the W3C suites under rdf-tests, and real queries under queries."""
     folder = tmp_path_factory.mktemp("suites")
     for archive in (data / "sparql").glob("*.tar.gz"):
-        with tarfile.open(archive) as packed:
-            packed.extractall(folder, filter="data")
+        shutil.unpack_archive(archive, folder)
     return folder
 
 

@@ -36,7 +36,7 @@ def test_a_rows_score_is_the_product_of_its_assumed_links(engine):
     assert sizes >= {1, 2}
 
 
-def test_text_alone_can_predict_a_link_and_is_quoted():
+def test_text_alone_singles_out_a_link_and_is_quoted():
     turtle = []
     for number in range(400):
         writer, fan = number * 7 % 200, number * 13 % 199
@@ -45,6 +45,6 @@ def test_text_alone_can_predict_a_link_and_is_quoted():
         )
         turtle += [f":s{number} :writer :w{writer} ."] * bool(number % 11) + [f':w{writer} :name "Fan{writer} Row" .']
     store = store_of(" ".join(turtle))
-    (best,) = Engine(store, train(store, method="cqd-a")).suggest(subject="http://e.org/s11")
+    (best,) = Engine(store, train(store, method="cqd-a")).suggest(subject="http://e.org/s11", min_score=0.1)
     assert best.object == "<http://e.org/w77>"
     assert "was written by Fan77 Row.”" in best.reason

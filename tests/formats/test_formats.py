@@ -1,6 +1,6 @@
 """Files of each released format open whole. Never regenerate these: add one for a new version."""
 
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -27,7 +27,6 @@ def test_model_format_1():
 
 
 def test_store_format_1(tmp_path):
-    with tarfile.open(HERE / "store-1.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(HERE / "store-1.tar.xz", tmp_path)
     with Server(GRAPH, "--store", tmp_path, "--model", MODEL) as server:
         assert server.rows("SELECT (COUNT(*) AS ?n) { { ?s ?p ?o } UNION { GRAPH :extra { ?s ?p ?o } } }") == [("349",)]
