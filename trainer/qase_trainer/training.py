@@ -1,5 +1,7 @@
 """From sources to a model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, get_args
 
@@ -52,13 +54,23 @@ def train(
     graph = graph.without(settings.predicates.leave_out)
     held_out = None if holdout is None else _held_out_links(graph, holdout)
     run = Run(graph, settings, chosen_device, seed, progress)
-    # Denormal numbers, which regularisation breeds, slow a CPU many times over.
-    torch.set_flush_denormal(True)
-    try:
+    with _torch_settings(chosen_device):
         trained = ScorerTraining(run, held_out, missing, deadline.share(1 if method == "cqd-a" else 0.65)).run()
         return trained.model if method == "cqd-a" else _with_cones(run, trained, deadline)
+
+
+@contextmanager
+def _torch_settings(device: torch.device) -> Iterator[None]:
+    mode = torch.get_deterministic_debug_mode()
+    # Denormal numbers, which regularisation breeds, slow a CPU many times over.
+    torch.set_flush_denormal(True)
+    if device.type == "cpu":
+        torch.set_deterministic_debug_mode("warn")  # else threads add up a lookup's gradient in any order
+    try:
+        yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_deterministic_debug_mode(mode)
 
 
 def _with_cones(run: Run, trained: Trained, deadline: Deadline) -> Model:
