@@ -96,11 +96,10 @@ def test_w3c_negative_syntax(suites):
             ox.Store().query(text)
         except SyntaxError:
             refused += 1
+            media_type = "application/n-triples" if "CONSTRUCT" in text else TSV
             for mode in ("exact", "hybrid"):
                 with pytest.raises(QaseError):
-                    answerer.answer(
-                        answerer.plan(text), Options(mode), "application/n-triples" if "CONSTRUCT" in text else TSV
-                    )
+                    list(answerer.answer(answerer.plan(text), Options(mode), media_type).chunks)
     assert refused > 70
 
 
