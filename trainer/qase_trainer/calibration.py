@@ -38,7 +38,7 @@ def calibrate(
     held_out_share = len(fold.held_out) / int(graph.between_iris(graph.links).sum())
     ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
     if missing is None:
-        ratio = single_ratio(*observed(SINGLY), held_out_count)
+        ratio = single_ratio(*observed(SINGLY), held_out_count, held_out_share)
         trusted[:] = trusted_ratio(ratio)
         for predicate in range(graph.link_predicate_count):
             links = graph.links[graph.links[:, 1] == predicate]

@@ -15,6 +15,7 @@ _OWN_PLATEAU_SHARE = 0.6
 _RECURRENCE = 1.7
 _DENSEST = 0.2
 _MOST_MISSING_A_STORED = 0.5
+_MOST_MISSING_OVERALL = 2  # for each stored link
 _FEWEST_SLOTS = 20
 _GAPS_THAT_ARE_REAL = 0.8  # the rest are true exceptions, however strong the rule
 
@@ -39,7 +40,7 @@ def _plateau(seen: Floats, found: Ints, least: int) -> tuple[float, float, int]:
     return float((seen[top] - found[top] + 1) / (found[top] + 1)), float(evenness), top
 
 
-def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: int) -> float:
+def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: int, held_out_share: float) -> float:
     """How many links are truly missing for each one held out.
 
     If the top candidates are all true, then those that were not held out are the missing ones.
@@ -47,7 +48,9 @@ def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: i
     seen, found = _ranked(logits, hits, weights)
     ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(seen, held_out_count / 5)))
     # Certain links show as a plateau. Without one, the misses are more likely false than missing.
-    return ratio if evenness >= _PLATEAU and found[top] >= _FEWEST_HITS else min(ratio, 1)
+    # Chance is level too, but so low that it would mean that nearly the whole graph is missing.
+    is_credible = found[top] >= _FEWEST_HITS and ratio * held_out_share <= _MOST_MISSING_OVERALL
+    return ratio if evenness >= _PLATEAU and is_credible else min(ratio, 1)
 
 
 def own_ratio(
