@@ -2,7 +2,10 @@
 
 import os
 import random
+import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import pyoxigraph as ox
@@ -12,6 +15,7 @@ from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
 from qase_trainer import train
 
+COMMAND = [sys.executable, "-m", "qase_sparql"]
 GRAPHS = {
     "music": ["graphs/music.ttl.gz"],
     "aifb": ["graphs/aifb.n3.gz"],
@@ -48,6 +52,17 @@ def hide_links(store: ox.Store, share: float, seed: int) -> list[ox.Quad]:
     for quad in hidden:
         store.remove(quad)
     return hidden
+
+
+def run_measured(command: list) -> tuple[float, float]:
+    """Its seconds, and the most megabytes that it held."""
+    start = time.perf_counter()
+    with tempfile.TemporaryFile() as log:
+        _, status, usage = os.wait4(subprocess.Popen(command, stderr=log).pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(log.read().decode())
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def triple(link) -> tuple[str, str, str]:

@@ -1,18 +1,14 @@
 """Hides links, trains on the rest with the command line's defaults, and compares `suggest` with what was hidden."""
 
 import argparse
-import os
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pyoxigraph as ox
-from data import hide_links, triple, whole_graph
+from data import COMMAND, hide_links, run_measured, triple, whole_graph
 
-COMMAND = [sys.executable, "-m", "qase_sparql"]
 BANDS = np.linspace(0.1, 1, 6)
 
 
@@ -22,15 +18,7 @@ def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
     source, model = folder / "graph.nt", folder / "graph.qase"
     store.dump(source, ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
 
-    start = time.perf_counter()
-    training = subprocess.Popen(
-        [*COMMAND, "train", source, "--method", "cqd-a", "--output", model], stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(training.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"Training on {name} failed.")
-
+    seconds, megabytes = run_measured([*COMMAND, "train", source, "--method", "cqd-a", "--output", model])
     listed = subprocess.check_output(
         [*COMMAND, "suggest", source, "--model", model, "--min-score", "0.1", "--format", "tsv"], text=True
     )
@@ -38,14 +26,7 @@ def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
     scores, true = np.array([float(row[3]) for row in rows]), np.array([tuple(row[:3]) in hidden for row in rows])
     gap = np.abs(np.bincount(np.digitize(scores, BANDS), scores - true)).sum() / len(scores)
     default = scores >= 0.5
-    return [
-        default.sum(),
-        true[default].mean(),
-        true[default].sum() / len(hidden),
-        gap,
-        seconds,
-        usage.ru_maxrss / 1024,
-    ]
+    return [default.sum(), true[default].mean(), true[default].sum() / len(hidden), gap, seconds, megabytes]
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ Queries are answered with `train` and `valid` in it, so that their easy answers 
 """
 
 import argparse
+import math
 import random
 import time
 from collections import defaultdict
@@ -56,11 +57,12 @@ def slots_of(files):
         yield f"SELECT ?t {{ ?t {quad.predicate} {quad.object} }}", str(quad.subject)
 
 
-def link_mrr(model, name, part, most):
-    answerer, known, asked = answerer_for(model, split(name, "train")), defaultdict(set), defaultdict(list)
-    for sparql, answer in slots_of(split(name, "valid", part)):
+def link_mrr(model, stored, also_true, tested, most=math.inf):
+    """Each argument is a list of files. Both ends of each tested link are ranked, up to `most` ends."""
+    answerer, known, asked = answerer_for(model, stored), defaultdict(set), defaultdict(list)
+    for sparql, answer in slots_of(also_true + tested):
         known[sparql].add(answer)
-    questions = sorted(slots_of(split(name, part)))
+    questions = sorted(slots_of(tested))
     for sparql, answer in random.Random(0).sample(questions, min(most, len(questions))):
         asked[sparql].append(answer)
     total = 0
@@ -68,9 +70,7 @@ def link_mrr(model, name, part, most):
         scores = ranked(answerer, sparql, known[sparql])
         filtered = {term: score for term, score in scores.items() if term in answers or term not in known[sparql]}
         total += rank_metrics(filtered, answers)["mrr"] * len(answers)
-    return (
-        f"link MRR {total / min(most, len(questions)):.3f} on {min(most, len(questions))} of {len(questions)} link ends"
-    )
+    return total / min(most, len(questions))
 
 
 def query_mrr(model, name, most):
@@ -129,11 +129,8 @@ def main():
             model.save(arguments.models / f"{name} {title}.qase")
         for title, model in models:
             if arguments.links:
-                print(
-                    f"{name}, {title}:",
-                    link_mrr(model, name, "valid" if arguments.valid else "test", arguments.links),
-                    flush=True,
-                )
+                parts = (split(name, part) for part in ("train", "valid", "valid" if arguments.valid else "test"))
+                print(f"{name}, {title}: link MRR {link_mrr(model, *parts, arguments.links):.3f}", flush=True)
             if not arguments.valid and data_file(f"benchmarks/{name}/test-queries.jsonl.gz").exists():
                 print(f"{name}, {title}:", query_mrr(model, name, arguments.queries), flush=True)
 

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
+from functools import lru_cache
 
 import pyoxigraph as ox
 import rdflib
@@ -10,7 +11,7 @@ from rdflib.query import Result
 
 from qase_sparql.engine.answerer import Answerer
 from qase_sparql.engine.live import Live
-from qase_sparql.engine.options import Method, MinScore, Mode, Options
+from qase_sparql.engine.options import OPTION_NAMES, Method, MinScore, Mode, Options
 from qase_sparql.engine.suggest import Suggestion, predicted_links
 from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
@@ -96,9 +97,7 @@ class Engine:
         method: Method = "auto",
         explain: bool = False,
     ) -> QueryResult:
-        options = Options().updated(
-            {"mode": mode, "min_score": min_score, "top_k": top_k, "method": method, "explain": explain}
-        )
+        options = _options(*map(str, (mode, min_score, top_k, method, explain)))
         answerer = self._answerer
         plan = answerer.plan(query)
         is_graph = plan.form in ("construct", "describe")
@@ -132,6 +131,11 @@ class Engine:
         terms = [None if term is None else _written(term) for term in (subject, predicate, object)]
         knowledge, lowest = self._answerer.knowledge, Options().updated({"min_score": min_score}).min_score
         return predicted_links(knowledge).matching(knowledge.link_pattern(*terms), lowest).first(limit)
+
+
+@lru_cache(maxsize=256)
+def _options(*values: str) -> Options:
+    return Options().updated({name: value for name, value in zip(OPTION_NAMES, values, strict=True) if value != "None"})
 
 
 def _written(term: Term) -> str:

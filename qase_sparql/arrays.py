@@ -1,7 +1,7 @@
 """Joins and groups on integer arrays, without Python loops."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+_Columns = TypeVar("_Columns")
 
 
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
@@ -65,6 +66,11 @@ def row_keys(columns: Iterable[Ints], length: int) -> Ints:
             column, width = np.unique(column, return_inverse=True)[1], length + 1
         keys, bound = keys * width + (column + 1), bound * width
     return keys
+
+
+def joined(parts: Sequence[_Columns]) -> _Columns:
+    """Dataclasses whose fields are all arrays, as one."""
+    return type(parts[0])(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 
 
 def chunks(rows: Ints, size: int = 20_000) -> Iterator[Ints]:

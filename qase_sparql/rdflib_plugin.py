@@ -27,6 +27,7 @@ from qase_sparql.store.base import SCORE_FUNCTION
 from qase_sparql.store.rdflib_terms import from_rdflib
 
 _FUNCTION = rdflib.URIRef(SCORE_FUNCTION)
+_DECIMAL = rdflib.XSD.decimal
 _lock = threading.Lock()
 _registrations: list["Registration"] = []
 
@@ -82,7 +83,7 @@ def _written(term: rdflib.term.Node) -> str:
 
 @lru_cache(maxsize=100_000)
 def _literal(decimal: str) -> rdflib.Literal:
-    return rdflib.Literal(decimal, datatype=rdflib.XSD.decimal)
+    return rdflib.Literal(decimal, datatype=_DECIMAL, normalize=False)
 
 
 def _score(call: Any, bindings: Any) -> rdflib.Literal:

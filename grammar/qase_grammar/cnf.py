@@ -3,7 +3,7 @@
 Terms are SPARQL text: `?x` is a variable, and anything else is an anchor.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -86,6 +86,19 @@ class CnfGraph:
     @cached_property
     def variables(self) -> frozenset[str]:
         return frozenset().union(*(member.variables for clause in self.clauses for member in clause))
+
+    def with_terms(self, changed: Callable[[str], str]) -> "CnfGraph":
+        """With the text of its atoms and lookups changed. The rest stays as it is."""
+
+        def body_of(old: Atom | Lookup | CnfGraph) -> Atom | Lookup | CnfGraph:
+            if isinstance(old, Atom):
+                return Atom(changed(old.subject), old.predicate, changed(old.object), old.predicted_only)
+            if isinstance(old, Lookup):
+                return Lookup(old.variable, changed(old.pattern), tuple(map(changed, old.listed)))
+            return old.with_terms(changed)
+
+        clauses = [tuple([Member(body_of(each.body), each.negated) for each in clause]) for clause in self.clauses]
+        return CnfGraph(tuple(clauses), self.rest, self.certain, self.given, self.marker)
 
     def leaves(self, negated_too: bool = False) -> Iterator[Atom | Lookup]:
         for member in (member for clause in self.clauses for member in clause):

@@ -51,7 +51,7 @@ def working(description: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def progress_display() -> Iterator["Progress"]:
+def progress_display(is_shown: bool = True) -> Iterator["Progress"]:
     """A bar at a terminal, and nothing when piped."""
     from rich import progress
     from rich.console import Console
@@ -63,11 +63,13 @@ def progress_display() -> Iterator["Progress"]:
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+        *columns, console=Console(stderr=True), transient=True, disable=not (is_shown and sys.stderr.isatty())
     ) as bar:
         task = bar.add_task("Starting", total=None)
 
         def stage(description: str, steps: int) -> Callable[[], None]:
+            if not steps:
+                say(f"{description}.")
             bar.update(task, description=description, total=steps + 1, completed=0)
             return lambda: bar.advance(task)
 

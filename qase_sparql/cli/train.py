@@ -27,10 +27,11 @@ def train(
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
-    """Learn which links a graph is missing.
+    """Learn which links a graph is missing. If it is stopped, the same command goes on from there.
 
     \b
     qase-sparql train music.ttl --output music.qase
+    torchrun --nproc-per-node 4 -m qase_sparql train large.nt --output large.qase
     """
     deadline = Deadline(time_limit)
     from qase_sparql.cli import wiring
@@ -39,10 +40,13 @@ def train(
     if output:
         parameters.check_output(output)
     store = wiring.open_store(sources, endpoint, merge_graphs)
-    graph = wiring.graph_of(store)
-    with progress_display() as progress:
-        from qase_trainer import training
+    graph, prefixes = wiring.graph_of(store), store.prefixes
+    del store  # on a large graph it holds gigabytes
+    from qase_sparql.models.device import choose_device
+    from qase_trainer import training
+    from qase_trainer.team import joined_team
 
+    with joined_team(choose_device(device)) as team, progress_display(team.leads) as progress:
         model = training.train(
             graph,
             method=method,
@@ -53,8 +57,12 @@ def train(
             device=device,
             config=config,
             progress=progress,
+            checkpoints=wiring.cache_folder(),
+            team=team,
         )
+    if not team.leads:
+        return
     if output:
         model.save(output)
-    print_summary(model.report, store.prefixes)
+    print_summary(model.report, prefixes)
     say(f"The model is in {output or wiring.save_in_cache(model, graph)}.")

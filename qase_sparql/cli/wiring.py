@@ -70,8 +70,12 @@ def without_model(store: Store, needs_graph: bool = True) -> Knowledge:
     return Knowledge(store, graph, Model.untrained(graph, "No model is loaded, so nothing is predicted."))
 
 
+def cache_folder() -> Path:
+    return user_cache_path("qase-sparql", appauthor=False) / version("qase-sparql")
+
+
 def cache_file(graph: Graph) -> Path:
-    return user_cache_path("qase-sparql", appauthor=False) / version("qase-sparql") / f"{graph.fingerprint[:32]}.qase"
+    return cache_folder() / f"{graph.fingerprint[:32]}.qase"
 
 
 def save_in_cache(model: Model, graph: Graph) -> Path:
@@ -92,7 +96,7 @@ def _cached_model(store: Store, graph: Graph, device: str) -> Model:
     with progress_display() as progress:
         from qase_trainer import train
 
-        model = train(graph, device=device, progress=progress)
+        model = train(graph, device=device, progress=progress, checkpoints=cache_folder())
     print_summary(model.report, store.prefixes)
     try:
         save_in_cache(model, graph)

@@ -13,13 +13,12 @@ from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.merge import Merge
 from qase_sparql.engine.options import Options
 from qase_sparql.engine.plan import Plan
+from qase_sparql.engine.plan_cache import PlanCache
 from qase_sparql.engine.prediction import Prediction
 from qase_sparql.errors import QueryError
 from qase_sparql.store.base import TSV, Call, Chunks, Dataset
 from qase_sparql.store.embedded import from_table, serialise
 
-_CACHED_PLANS = 512
-_LONGEST_CACHED = 20_000
 _CHUNK = 1 << 20
 
 
@@ -40,16 +39,10 @@ class Answerer:
     def __init__(self, knowledge: Knowledge, services: Collection[str] = ()) -> None:
         self.knowledge = knowledge
         self.new_plan = partial(Plan, prefixes=knowledge.prefixes, is_link=knowledge.is_link, services=services)
-        self._plans: dict[tuple[str, str | None], Plan] = {}
+        self._plans = PlanCache(self.new_plan)
 
     def plan(self, text: str, deadline: Deadline | None = None, base: str | None = None) -> Plan:
-        if (plan := self._plans.get((text, base))) is None:
-            plan = self.new_plan(text, deadline=deadline, base=base)
-            if len(self._plans) >= _CACHED_PLANS:
-                self._plans.clear()
-            if len(text) <= _LONGEST_CACHED:
-                self._plans[text, base] = plan
-        return plan
+        return self._plans.get(text, deadline, base)
 
     def call(self, plan: Plan, deadline: Deadline | None, dataset: Dataset | None) -> Call:
         return Call(deadline or Deadline(), dataset, self.knowledge.score_as_decimal if plan.uses_score else None)

@@ -1,5 +1,7 @@
 """Stored and predicted links behind one face, so that a link has one score wherever it is asked for."""
 
+import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +15,7 @@ from qase_sparql.store.graph import Graph
 _STRIDE = 1 << 31
 _TO_ITSELF = 0.001  # an entity is very like itself, which an embedding takes for a link
 # Each has an index of its own, so that a default query does not wade through unlikely links.
-_LEVELS = (0.5 * SLACK, 0.05 * SLACK, 0.0)
+_LEVELS = (0.0, 0.05 * SLACK, 0.5 * SLACK)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Links:
 
     def edges(self, relation: int, threshold: float = 0, predicted_only: bool = False) -> Edges:
         """Holds at least the listed links that reach the threshold."""
-        key = (relation, next(level for level in _LEVELS if level <= threshold), predicted_only)
+        key = (relation, _LEVELS[bisect_right(_LEVELS, threshold) - 1], predicted_only)
         if key not in self._edges:
             self._edges[key] = self._index(*key)
         return self._edges[key]
@@ -70,13 +72,13 @@ class Links:
 
     def can_rank(self, relation: int) -> bool:
         """Whether links beyond the table have a score."""
-        return bool(np.isfinite(self.table.tail_offsets[relation // 2]))
+        return math.isfinite(self.table.tail_offsets[relation // 2])
 
     def _tail(self, relation: int, embedding_scores: Floats) -> Floats:
         """Rises with the embedding's score, and never reaches the table's floor."""
         excess = embedding_scores - self.table.tail_offsets[relation // 2]
-        share = np.where(excess < 0, np.exp(excess.clip(-60, 0)), 2 - 1 / (1 + excess.clip(0)))
-        return np.asarray(share * (0.49 * self.table.floor), dtype=np.float64)
+        share = np.exp(np.maximum(np.minimum(excess, 0), -60), dtype=np.float64) + (1 - 1 / (1 + np.maximum(excess, 0)))
+        return np.asarray(share * (0.49 * self.table.floor))
 
     def tail_scores(self, sources: Ints, relation: int) -> Floats:
         """[sources, IRIs]: the links that are neither stored nor listed in the table; 0 for the others."""
@@ -110,11 +112,17 @@ class Links:
         ids, number = self.graph.term_ids, self.graph.link_predicate_ids.get(predicate)
         if number is None or subject not in ids or value not in ids:
             return 0.0
-        edges, key = self.edges(2 * number), ids[subject] * _STRIDE + ids[value]
+        # As `scores`, without its arrays, which would take ten times as long for one link.
+        source, relation, target = ids[subject], 2 * number, ids[value]
+        edges, key = self.edges(relation), source * _STRIDE + target
         row = edges.keys.searchsorted(key)
         if row < len(edges.keys) and edges.keys[row] == key:
             return float(edges.scores[row])
-        return float(self.scores(np.array([ids[subject]]), 2 * number, np.array([ids[value]]))[0])
+        if max(source, target) >= self.graph.iri_count or not self.can_rank(relation):
+            return 0.0
+        embedding = self.model.embedding
+        raw = embedding.two_way_queries(source, relation) @ embedding.entities[target]
+        return float(self._tail(relation, raw)) * (_TO_ITSELF if source == target else 1)
 
     def keys(self, sources: Ints, relation: int, targets: Ints) -> Ints:
         """A number for each predicted link, the same from either end."""
@@ -131,5 +139,4 @@ class Links:
 
 
 def _rows_of(triples: Ints, predicate: int) -> slice:
-    start, stop = np.searchsorted(triples[:, 1], [predicate, predicate + 1])
-    return slice(int(start), int(stop))
+    return slice(*(bisect_left(triples[:, 1], key) for key in (predicate, predicate + 1)))

@@ -1,9 +1,9 @@
 """What is to be done for a query: all that depends only on its text, so that it can be cached."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from lark import Token
 
@@ -33,6 +33,13 @@ class Translation:
         named = dict.fromkeys(str(token) for verb in verbs for token in tokens(verb) if token.type == "IRI")
         return cls(graph, tuple(translator.stored_only), tuple(named))
 
+    @cached_property
+    def has_anchor(self) -> bool:
+        return any(
+            isinstance(leaf, Lookup) or not (is_variable(leaf.subject) and is_variable(leaf.object))
+            for leaf in self.graph.leaves()
+        )
+
 
 class Plan:
     def __init__(
@@ -47,12 +54,13 @@ class Plan:
         base: str | None = None,
     ) -> None:
         """`services` are the URLs that SERVICE and LOAD may reach."""
+        self._parse = partial(parse_update if is_update else parse_query, prefixes=prefixes, base=base)
         try:
-            parse = parse_update if is_update else parse_query
-            self.tree = parse(text, prefixes, base, deadline.check if deadline else None)
+            self.tree = self._parse(text, check=deadline.check if deadline else None)
         except SparqlError as error:
             raise QueryError(str(error)) from None
         self.is_link, self._written = is_link, text
+        self._constants: Sequence[str] = ()
         self._translations: dict[bool, Translation] = {}
         prologue, self.body, *_ = *children(self.tree), self.tree  # an update may have no operation
         self.form = "update" if is_update else str(self.body.data)
@@ -63,9 +71,29 @@ class Plan:
         self.blocks = list(_predict_blocks(self.tree, services)) if may_call_out else []
         self.uses_score = f"<{SCORE_FUNCTION}>" in self.text and _calls_score(self.tree)
 
+    def rewrite(self) -> None:
+        """After blanks were put in the tree."""
+        self.text = write(self.tree)
+
+    def filled(self, written: str, constants: Sequence[str]) -> "Plan":
+        """This plan for the query that has these in its blanks. The two share all that is worked out later."""
+        plan = object.__new__(Plan)
+        shared = {"selection": self.selection, "row": self.row, "seed": self.seed}
+        plan.__dict__ = vars(self) | shared | {"_written": written, "_constants": constants}
+        plan.text = plan.fill(self.text)
+        return plan
+
+    def fill(self, text: str) -> str:
+        """A blank is its number between two line breaks, which no term or other token holds."""
+        if not self._constants or "\n" not in text:
+            return text
+        pieces = text.split("\n")
+        pieces[1::2] = [self._constants[int(number)] for number in pieces[1::2]]
+        return "".join(pieces)
+
     def refusal(self, error: SyntaxError) -> QueryError:
         """For a text that the store did not accept: its place and cause, where we can find them."""
-        return QueryError(str(next(broken_rules(self.tree), f"This is not valid SPARQL: {error}")))
+        return QueryError(str(next(broken_rules(self._parse(self._written)), f"This is not valid SPARQL: {error}")))
 
     @property
     def why_exact(self) -> str:
@@ -100,8 +128,14 @@ class Plan:
 
     def translation(self, wide: bool) -> Translation:
         """Scanning a predicate for a filter pays only if the search would otherwise be wide."""
-        narrow = self._translate(scans=wide)
-        return narrow if wide or _has_anchor(narrow.graph) else self._translate(scans=True)
+        found = self._translate(scans=wide)
+        if not wide and not found.has_anchor:
+            found = self._translate(scans=True)
+        return (
+            Translation(found.graph.with_terms(self.fill), found.stored_only, found.predicates)
+            if self._constants
+            else found
+        )
 
     def _translate(self, scans: bool) -> Translation:
         if scans not in self._translations:
@@ -120,13 +154,6 @@ class Plan:
 def is_aggregate(select: Node) -> bool:
     outer = children(select, "projection", "order_by")
     return bool(children(select, "group_by", "having")) or any(any(descendants(part, "aggregate")) for part in outer)
-
-
-def _has_anchor(graph: CnfGraph) -> bool:
-    return any(
-        isinstance(leaf, Lookup) or not (is_variable(leaf.subject) and is_variable(leaf.object))
-        for leaf in graph.leaves()
-    )
 
 
 def _predict_blocks(tree: Node, services: Collection[str]) -> Iterator[Node]:

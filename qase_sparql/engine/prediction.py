@@ -31,13 +31,13 @@ class Solutions:
 class Prediction:
     def __init__(self, knowledge: Knowledge, plan: Plan, call: Call, note: Callable[[str], None]) -> None:
         self.knowledge, self.note, self.row, self.seed = knowledge, note, plan.row, plan.seed
-        self._prologue, self._call = plan.prologue, call
+        self._prologue, self._fill, self._call = plan.prologue, plan.fill, call
         self.has_dataset = call.dataset is not None or bool(plan.dataset)
         self._lookups: dict[str, Ints] = {}
         self._foreign: dict[str, int] = {}  # terms of the query that the graph lacks
 
     def select(self, text: str) -> list[str]:
-        return self.knowledge.store.select(self._prologue + text, self._call)
+        return self.knowledge.store.select(self._prologue + self._fill(text), self._call)
 
     def ids(self, terms: Sequence[str]) -> Ints:
         known = self.knowledge.graph.term_ids
@@ -98,6 +98,8 @@ class Prediction:
             self.note("The search reached its budget, so it followed only the best partial answers.")
         if not self.knowledge.store.keeps_blank_nodes:
             table = table.take(~self._holds_blank_node(table, live - {self.seed}))
+        if not len(table):
+            return Solutions(table, source)
         table = replace(table, scores=rounded(table.scores))
         order = np.lexsort((table.keys([*outputs, *sorted(table.columns.keys() - set(outputs))]), -table.scores))
         return Solutions(table.take(order[table.scores[order] >= threshold]), source)

@@ -14,6 +14,10 @@ def rounded(scores: Floats) -> Floats:
     return np.asarray(np.round(scores * scale) / scale)
 
 
+def rounded_one(score: float) -> float:
+    return float(f"{score:.{_DIGITS}g}")
+
+
 def decimal(score: float, for_store: bool = False) -> str:
     """As an xsd:decimal in SPARQL's syntax. The store computes with 18 places at most."""
     if 1e-4 <= score < 1:

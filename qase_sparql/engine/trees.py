@@ -74,7 +74,7 @@ class TreeBuilder:
             raise NotATreeError("a filter or negation uses an intermediate variable, which cones do not bind")
         entities, used = self._allowed(lookup).tolist(), frozenset([id(own[0])])
         if not 0 < len(entities) <= _MOST_ALTERNATIVES:
-            raise NotATreeError(f"{lookup.variable} stands for {len(entities)} anchors")
+            raise NotATreeError(f"a label or a list stands for {len(entities)} anchors")
         if len(entities) == 1:
             return _Node(ANCHOR, entities=entities[0], used=used)
         return _Node(ANY_OF, tuple((SAME, _Node(ANCHOR, entities=entity)) for entity in entities), used=used)

@@ -6,6 +6,7 @@ is a plain dot product, and joining the rows of several embeddings adds their sc
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class Embedding:
     entities: Floats  # [entities, 2 * rank], float32
     relations: Floats  # [2 * predicates, 2 * rank]
 
+    @property
+    def tables(self) -> dict[str, Floats]:
+        return {"entities": self.entities, "relations": self.relations}
+
     @classmethod
     def mean_of(cls, members: Sequence["Embedding"]) -> "Embedding":
         """The embedding whose score is the mean of the members' scores."""
@@ -35,10 +40,14 @@ class Embedding:
         """The vectors whose dot product with a target is its score."""
         return _product(self.entities[sources], self.relations[relations])
 
-    def two_way_queries(self, sources: Ints, relation: Ints | int) -> Floats:
+    @cached_property
+    def _two_way_relations(self) -> Floats:
+        forward = self.relations.view(np.complex64)
+        return np.asarray((forward + forward[np.arange(len(forward)) ^ 1].conj()) / 2).view(np.float32)
+
+    def two_way_queries(self, sources: Ints | int, relation: Ints | int) -> Floats:
         """As `queries`, for the mean of a link's scores from its two ends."""
-        forward, backward = (self.relations[each].view(np.complex64) for each in (relation, relation ^ 1))
-        return _product(self.entities[sources], ((forward + backward.conj()) / 2).view(np.float32))
+        return _product(self.entities[sources], self._two_way_relations[relation])
 
     def two_way_scores(self, sources: Ints, relation: int, targets: Ints) -> Floats:
         if len(sources) > 64 and (sources == sources[0]).all():

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from qase_sparql.arrays import Bools, Floats, Ints, find, matches, rank_in_group, run_starts
+from qase_sparql.arrays import Bools, Floats, Ints, find, joined, matches, rank_in_group, run_starts
 from qase_sparql.models.evidence import Evidence, Slots
 from qase_sparql.models.paths import PathRules, walk
 from qase_sparql.models.reasons import BODY, CASES, HEAD, IS_PATH, NO_RULE, SUPPORT, VALUE, WIDTH
 from qase_sparql.models.traits import ConstantRules
 
-_WIDEST_POOL = 8192  # the embedding ranks this many targets a slot; rules reach the rest
 _SOURCES_A_CHUNK = 1024
-CANDIDATES_A_SLOT = 16
 
 
 @dataclass(frozen=True)
@@ -23,14 +21,6 @@ class Votes:
     pairs: Ints  # sorted: index of the source * entity count + target
     features: Floats  # the best confidence first
     best_rules: Ints
-
-    @classmethod
-    def join(cls, parts: list["Votes"]) -> "Votes":
-        return cls(
-            np.concatenate([part.pairs for part in parts]),
-            np.concatenate([part.features for part in parts]),
-            np.concatenate([part.best_rules for part in parts]),
-        )
 
     def of(self, pairs: Ints) -> tuple[Floats, Ints]:
         rows = find(self.pairs, pairs)
@@ -60,15 +50,18 @@ class End:
         self.sources = np.flatnonzero(slots.plausible) if only is None else only[slots.plausible[only]]
         self._source_rows = np.full(self._stride, -1)
         self._source_rows[self.sources] = np.arange(len(self.sources))
+        self._slot_sizes = np.bincount(slots.degrees[slots.plausible], minlength=int(slots.degrees.max()) + 2)
         self.paths = evidence.path_rules(slots, opposite)
         self.constants = evidence.traits.rules(self.relation)
         pool = np.flatnonzero(opposite.plausible)
-        self._pool = np.sort(pool[np.argsort(-opposite.degrees[pool], kind="stable")[:_WIDEST_POOL]])
+        self._pool = np.sort(pool[np.argsort(-opposite.degrees[pool], kind="stable")[: evidence.effort.pool]])
+
+        self._pool_vectors = evidence.entities[self._pool]
 
         chunks = np.array_split(self.sources, len(self.sources) // _SOURCES_A_CHUNK + 1)
         self._votes = (
-            Votes.join([self._path_votes(chunk, self.paths) for chunk in chunks]),
-            Votes.join([self._constant_votes(chunk, self.constants) for chunk in chunks]),
+            joined([self._path_votes(chunk, self.paths) for chunk in chunks]),
+            joined([self._constant_votes(chunk, self.constants) for chunk in chunks]),
         )
         ranked, shares, references = zip(*(self._rank(chunk) for chunk in chunks), strict=True)
         self._references = np.concatenate(references)
@@ -77,11 +70,13 @@ class End:
         for kind, votes in enumerate(self._votes):
             owners = votes.pairs // self._stride
             np.maximum.at(self._best_votes[:, kind], owners, votes.features[:, 0])
-            top = rank_in_group(owners, votes.features[:, 1]) < CANDIDATES_A_SLOT
+            top = rank_in_group(owners, votes.features[:, 1]) < evidence.effort.candidates_a_slot
             listed.append(votes.pairs[top])
             promise.append(votes.features[top, 0])
         owners, targets = np.divmod(np.concatenate(listed), self._stride)
-        self.candidates = self.sources[owners], targets, np.concatenate(promise)
+        chances = np.concatenate(promise)
+        worthy = chances >= evidence.effort.least_promise
+        self.candidates = self.sources[owners[worthy]], targets[worthy], chances[worthy]
 
     def _open(self, sources: Ints, targets: Ints) -> Bools:
         stored = self._evidence.stored.contains(sources, self.relation, targets)
@@ -115,12 +110,12 @@ class End:
         """The embedding's candidates, their shares of the slot, and each slot's scores to measure by."""
         evidence = self._evidence
         queries = torch.from_numpy(evidence.embedding.queries(sources, self.relation)).to(evidence.device)
-        scores = queries @ evidence.entities[self._pool].T  # [sources, pool]
+        scores = queries @ self._pool_vectors.T  # [sources, pool]
         owners, targets = evidence.stored.follow(sources, self.relation)
         owners = np.concatenate([owners, np.arange(len(sources))])
         columns = find(self._pool, np.concatenate([targets, sources]))
         scores[owners[columns >= 0], columns[columns >= 0]] = -torch.inf
-        top, top_columns = scores.topk(min(CANDIDATES_A_SLOT, len(self._pool)))
+        top, top_columns = scores.topk(min(evidence.effort.candidates_a_slot, len(self._pool)))
         open_mass = scores.logsumexp(1).cpu().numpy().clip(-20)
         top_scores = np.pad(top.cpu().numpy(), ((0, 0), (0, 2)), constant_values=-np.inf)
         rows, places = np.nonzero(np.isfinite(top_scores))
@@ -147,7 +142,7 @@ class End:
         best = np.column_stack([kind[:, 0] for kind in votes])
         degrees = slots.degrees[sources]
         # Good and Turing's estimate: a slot lacks a link where many like it have one more.
-        sizes = np.bincount(slots.degrees[slots.plausible], minlength=int(slots.degrees.max()) + 2)
+        sizes = self._slot_sizes
         one_more = np.log((degrees + 1) * (sizes[degrees + 1] + 0.5) / (sizes[degrees] + 0.5))
         columns = [
             scores,

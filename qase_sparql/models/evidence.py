@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from qase_sparql.arrays import Bools, Floats, Ints, distinct
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.mining import Miner
 from qase_sparql.models.paths import PathRules
@@ -25,6 +26,7 @@ class Evidence:
         text: TextEvidence,
         embedding: Embedding,
         device: torch.device,
+        effort: Effort,
         links: Ints,
         counted_links: Ints | None = None,
         embedded_links: Ints | None = None,
@@ -35,7 +37,7 @@ class Evidence:
         A rule holds more often in a fuller graph. `thinning` is the share of these links that the folds had,
         and brings confidences back to the scale on which the adapter learned.
         """
-        self.thinning = thinning
+        self.thinning, self.effort = thinning, effort
         self.graph, self.text, self.embedding, self.device = graph, text, embedding, device
         self.stored = self._with_mentions(links)
         self.embedded = self.stored if embedded_links is None else self._with_mentions(embedded_links)
@@ -53,7 +55,7 @@ class Evidence:
 
     @cached_property
     def _miner(self) -> Miner:
-        return Miner(self._counted, 2 * self.graph.link_predicate_count + 2)
+        return Miner(self._counted, 2 * self.graph.link_predicate_count + 2, self.effort.paths_a_source)
 
     def path_rules(self, slots: "Slots", opposite: "Slots") -> PathRules:
         if slots.relation not in self.mined:

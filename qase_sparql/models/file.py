@@ -13,6 +13,7 @@ from safetensors.numpy import save
 from qase_sparql.errors import ModelError
 from qase_sparql.models.calibration import Calibration
 from qase_sparql.models.cones.design import ConeDesign, Cones
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.model import Model
 from qase_sparql.models.report import Report
@@ -20,7 +21,7 @@ from qase_sparql.models.settings import SearchSettings
 from qase_sparql.models.table import LinkTable
 from qase_sparql.output import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "qase-sparql"
 
 
@@ -36,10 +37,11 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "search": asdict(model.search),
         "cones": model.cones and asdict(model.cones.design),
         "left_out": model.left_out,
+        "effort": model.effort.share,
     }
     groups = {
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
-        "embedding": vars(model.embedding),
+        "embedding": model.embedding.tables,
         "adapter": model.adapter,
         "calibration": vars(model.calibration),
         "table": table,
@@ -97,4 +99,5 @@ def _model(metadata: dict[str, Any], tensors: dict[str, Any]) -> Model:
         search=SearchSettings(**metadata["search"]),
         cones=metadata["cones"] and Cones(ConeDesign(**metadata["cones"]), group("cones."), group("apertures.")),
         left_out=tuple(metadata["left_out"]),
+        effort=Effort(metadata.get("effort", 1)),  # format 1 knew only the full effort
     )

@@ -56,6 +56,7 @@ class Follower:
             self.text,
             model.embedding,
             device,
+            model.effort,
             graph.links,
             embedded_links=model.fitted_links,
             thinning=model.calibration.thinning[0],

@@ -10,17 +10,16 @@ _SAMPLED_LINKS = 400
 _WIDEST_FRONTIER = 40_000
 _BODIES_BY_LENGTH = (60, 50, 30)
 _PILOT_SOURCES = 24
-_PATHS_A_SOURCE = 600  # what all of a relation's rules may cost together
 _COUNTED_PATHS = 300_000
 _LEAST_CONFIDENCE = 0.02
 _MOST_RULES = 64
 
 
 class Miner:
-    def __init__(self, adjacency: Adjacency, inner_relations: int) -> None:
+    def __init__(self, adjacency: Adjacency, inner_relations: int, paths_a_source: int) -> None:
         """Only the first `inner_relations` relations make up longer bodies; the rest stand alone."""
         self._adjacency = adjacency
-        self._inner = inner_relations
+        self._inner, self._paths_a_source = inner_relations, paths_a_source
         narrow = np.flatnonzero(adjacency.degrees(adjacency.sources, adjacency.relations) <= WIDEST_STEP)
         pairs = adjacency.sources[narrow] * adjacency.node_count + adjacency.targets[narrow]
         order = np.argsort(pairs, kind="stable")
@@ -91,5 +90,5 @@ class Miner:
             _, _, rules, paths = walk(self._adjacency, source, bodies)
             costs += np.bincount(rules, paths, len(bodies)) / max(len(pilot), 1)
         order = np.argsort(costs, kind="stable")
-        kept = order[np.cumsum(costs[order]) <= _PATHS_A_SOURCE]
+        kept = order[np.cumsum(costs[order]) <= self._paths_a_source]
         return bodies[kept], float(costs[kept].sum())

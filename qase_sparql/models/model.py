@@ -8,6 +8,7 @@ import numpy as np
 from qase_sparql.arrays import Floats, Ints
 from qase_sparql.models.calibration import Calibration
 from qase_sparql.models.cones.design import Cones
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.report import Figures, Report
 from qase_sparql.models.settings import SearchSettings
@@ -31,6 +32,7 @@ class Model:
     search: SearchSettings = field(default_factory=SearchSettings)
     cones: Cones | None = None
     left_out: tuple[str, ...] = ()  # predicates that are not evidence
+    effort: Effort = field(default_factory=Effort)
 
     @classmethod
     def untrained(cls, graph: Graph, why: str) -> "Model":

@@ -1,9 +1,9 @@
 """Using every core on work that is made of many small array operations."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import torch
 
@@ -12,7 +12,12 @@ _Result = TypeVar("_Result")
 _MOST_THREADS = 8
 
 
-def in_parallel(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+class ShareOut(Protocol):
+    def __call__(self, work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+        """The results, in the order of the items."""
+
+
+def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """One item a core. Splitting each operation across the cores instead gains little, and stalls under load."""
     threads = torch.get_num_threads()
 

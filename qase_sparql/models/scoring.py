@@ -12,7 +12,7 @@ from qase_sparql.models.calibration import Calibration
 from qase_sparql.models.candidates import Candidates
 from qase_sparql.models.constraints import Constraints
 from qase_sparql.models.evidence import Evidence
-from qase_sparql.models.parallel import in_parallel
+from qase_sparql.models.parallel import ShareOut, in_parallel
 from qase_sparql.models.table import LOWEST_FLOOR, LinkTable
 
 _MOST_LINKS = 5_000_000
@@ -23,23 +23,30 @@ Scored = tuple[Ints, Floats, Ints]  # links, their scores, and their reasons
 
 
 def score_candidates(
-    evidence: Evidence, adapter: Adapter, calibration: Calibration, deadline: Deadline, advance: Callable[[], None]
+    evidence: Evidence,
+    adapter: Adapter,
+    calibration: Calibration,
+    deadline: Deadline,
+    advance: Callable[[], None],
+    share_out: ShareOut = in_parallel,
 ) -> LinkTable:
     """The largest predicates go first. Any that time does not reach get no predictions."""
     graph, mentions = evidence.graph, evidence.text.mentions
     constraints, table = Constraints(graph), LinkTable.empty(graph.link_predicate_count)
 
-    def score(predicate: int) -> Scored | None:
+    def score(predicate: int) -> tuple[Scored | None, float]:
         if not calibration.predicts(predicate) or deadline.passed:
-            return None
+            return None, np.inf
         candidates = Candidates(evidence, predicate)
         scores = _scores(candidates, adapter, calibration)
-        table.tail_offsets[predicate] = _tail_offset(evidence, predicate, candidates.links, scores)
         advance()
-        return _confident(candidates, scores, constraints, LOWEST_FLOOR)
+        confident = _confident(candidates, scores, constraints, LOWEST_FLOOR)
+        return confident, _tail_offset(evidence, predicate, candidates.links, scores)
 
     by_size = np.argsort(-np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable")
-    links, scores, reasons = _joined(table, in_parallel(score, by_size.tolist()))
+    found = share_out(score, by_size.tolist())
+    table.tail_offsets[by_size] = [offset for _, offset in found]
+    links, scores, reasons = _joined(table, [part for part, _ in found])
     floor = LOWEST_FLOOR
     if len(scores) > _MOST_LINKS:
         floor = min(float(np.partition(scores, -_MOST_LINKS)[-_MOST_LINKS]), _HIGHEST_FLOOR)

@@ -36,11 +36,10 @@ def renumbered(model: Model, graph: Graph) -> Model:
 
     embedding, cones = carried(model.embedding), model.cones
     if cones:
-        tables = vars(carried(Embedding(cones.weights["entities"], cones.weights["relations"])))
+        tables = carried(Embedding(cones.weights["entities"], cones.weights["relations"])).tables
         weights = cones.weights | tables | {"biases": _moved(cones.weights["biases"], entities, graph.entity_count)}
-        cones = replace(
-            cones, weights=weights, apertures=cones.apertures | {"relations": by_relation(cones.apertures["relations"])}
-        )
+        moved = {name: by_relation(rows) for name, rows in cones.apertures.items() if name.endswith("relations")}
+        cones = replace(cones, weights=weights, apertures=cones.apertures | moved)
     adapter = dict(model.adapter)
     if "predicates" in adapter:
         adapter["predicates"] = _moved(adapter["predicates"].swapaxes(0, 1), predicates, count).swapaxes(0, 1)

@@ -50,7 +50,7 @@ def workbench_routes(live: Live, gate: Gate, defaults: Options) -> list[BaseRout
         text, answerer = (await read_operation(request)).text, live.answerer
 
         def work(deadline: Deadline) -> Response:
-            found = Outline(answerer.plan(text, deadline), answerer.knowledge.prefixes)
+            found = Outline(answerer.new_plan(text, deadline=deadline), answerer.knowledge.prefixes)
             return JSONResponse(found.as_data() | {"lines": found.as_lines()})
 
         return await gate.run(request, work)

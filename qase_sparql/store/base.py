@@ -3,7 +3,7 @@
 import contextlib
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from qase_sparql.deadline import Deadline
@@ -12,6 +12,7 @@ from qase_sparql.errors import TooCostlyError
 TSV = "text/tab-separated-values"
 ALL_TRIPLES = "SELECT ?s ?p ?o { ?s ?p ?o }"
 LARGEST_HELD_RESULT = 256 << 20
+_PIECE = 1 << 20
 
 # VALUES cannot hold a blank node. It holds an IRI with this prefix, which this function turns back.
 BLANK_NODE_FUNCTION = "urn:qase:blank:"
@@ -65,6 +66,9 @@ class Store(ABC):
         """The rows of a SELECT, each a line of tab-separated terms in SPARQL's syntax."""
         return self.query(text, TSV, call).decode().split("\n")[1:-1]
 
-    def triples(self) -> str:
-        """The default graph: a line of three tab-separated terms for each triple."""
-        return b"".join(self.stream(ALL_TRIPLES, TSV, Call())).decode().partition("\n")[2]
+    def triples(self) -> Iterator[str]:
+        """The default graph, in pieces of whole lines: three tab-separated terms for each triple."""
+        table = io.BytesIO(b"".join(self.stream(ALL_TRIPLES, TSV, Call())))
+        table.readline()
+        while piece := table.read(_PIECE) + table.readline():
+            yield piece.decode()

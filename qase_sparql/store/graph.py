@@ -1,13 +1,16 @@
 """The default graph as integer arrays."""
 
 import hashlib
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Ints, scramble
+from qase_sparql.arrays import Bools, Ints, row_keys, scramble
 from qase_sparql.store.adjacency import Adjacency, both_ways
 from qase_sparql.store.base import Store
 from qase_sparql.store.terms import is_iri
@@ -22,7 +25,7 @@ class Graph:
     entity_count: int  # IRIs and blank nodes
     predicates: list[str]  # those with a link first
     link_predicate_count: int
-    links: Ints  # [links, 3]: subject, predicate, object
+    links: Ints  # [links, 3]: subject, predicate, object; sorted by predicate
     values: Ints  # [triples, 3]: the triples whose object is a literal
     fingerprint: str
 
@@ -45,6 +48,10 @@ class Graph:
     @property
     def triple_count(self) -> int:
         return len(self.links) + len(self.values)
+
+    def links_of(self, predicate: int) -> Ints:
+        start, stop = (bisect_left(self.links[:, 1], key) for key in (predicate, predicate + 1))
+        return self.links[start:stop]
 
     def between_iris(self, links: Ints) -> Bools:
         return np.asarray((links[:, 0] < self.iri_count) & (links[:, 2] < self.iri_count))
@@ -72,16 +79,14 @@ class Graph:
 
 
 def read_graph(store: Store) -> Graph:
-    cells = store.triples().replace("\n", "\t").split("\t")[:-1]
-    subjects, predicates, objects = cells[0::3], cells[1::3], cells[2::3]
-    nodes = {*subjects, *objects}
+    nodes, verbs, triples = _first_numbers(store)
     iris = sorted(filter(is_iri, nodes))
     blanks = [node for node in nodes if node.startswith("_:")]
-    literals = sorted(nodes.difference(iris, blanks))
+    literals = sorted(nodes.keys() - iris - set(blanks))
     entity_count = len(iris) + len(blanks)
-    terms, names = iris + blanks + literals, sorted(set(predicates))
-    ends = _numbered(subjects + objects, terms).reshape(2, -1)
-    triples = np.column_stack([ends[0], _numbered(predicates, names), ends[1]])
+    terms, names = iris + blanks + literals, sorted(verbs)
+    triples[:, [0, 2]] = np.argsort(_numbered(terms, nodes))[triples[:, [0, 2]]]
+    triples[:, 1] = np.argsort(_numbered(names, verbs))[triples[:, 1]]
 
     colours = _colours(triples, len(terms), slice(len(iris), entity_count))
     digest = hashlib.sha256("\n".join(iris + literals + names).encode())
@@ -93,7 +98,7 @@ def read_graph(store: Store) -> Graph:
     predicate_order = np.argsort(~has_link, kind="stable")
     triples[:, [0, 2]] = np.argsort(term_order)[triples[:, [0, 2]]]
     triples[:, 1] = np.argsort(predicate_order)[triples[:, 1]]
-    triples = triples[np.lexsort((triples[:, 2], triples[:, 0], triples[:, 1]))]
+    triples = triples[np.argsort(row_keys(triples.T[[1, 0, 2]], len(triples)))]
     is_link = triples[:, 2] < entity_count
     return Graph(
         terms=[terms[number] for number in term_order.tolist()],
@@ -107,8 +112,18 @@ def read_graph(store: Store) -> Graph:
     )
 
 
-def _numbered(cells: list[str], names: list[str]) -> Ints:
-    numbers = {name: number for number, name in enumerate(names)}
+def _first_numbers(store: Store) -> tuple[dict[str, int], dict[str, int], Ints]:
+    """Nodes and predicates, numbered as they come. In pieces, because a string for each cell would fill the memory."""
+    nodes, verbs = defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__)
+    parts = [np.empty((0, 3), np.int64)]
+    for piece in store.triples():
+        cells = piece.replace("\n", "\t").split("\t")[:-1]
+        columns = [_numbered(cells[place::3], numbers) for place, numbers in enumerate((nodes, verbs, nodes))]
+        parts.append(np.column_stack(columns))
+    return nodes, verbs, np.concatenate(parts)
+
+
+def _numbered(cells: list[str], numbers: dict[str, int]) -> Ints:
     return np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
 
 
@@ -120,7 +135,7 @@ def _colours(triples: Ints, term_count: int, blanks: slice) -> Ints:
     """A number for each term. A blank node's comes from its surroundings: its label is new on every load."""
     colours = np.arange(term_count)
     colours[blanks] = -1
-    edges = both_ways(triples)
+    edges = both_ways(triples[(colours[triples[:, 0]] == -1) | (colours[triples[:, 2]] == -1)])
     edges = edges[colours[edges[:, 0]] == -1]
     for _ in range(4):
         sums = np.zeros(term_count, dtype=np.int64)

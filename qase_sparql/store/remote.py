@@ -1,6 +1,7 @@
 """Another SPARQL endpoint as the store. It is sent nothing but standard SPARQL 1.1."""
 
 import re
+from collections.abc import Iterator
 
 import pyoxigraph as ox
 
@@ -61,7 +62,7 @@ class RemoteStore(Store):
             raise UpstreamError(f"{self._url} did not answer a COUNT with a number.")
         return int(count[1])
 
-    def triples(self) -> str:
+    def triples(self) -> Iterator[str]:
         """Paged, one predicate at a time, and checked against the endpoint's own counts."""
         lines, dropped = [], 0
         for predicate in self._paged("?p", "?s ?p ?o"):
@@ -77,7 +78,7 @@ class RemoteStore(Store):
             self.notes = (
                 f"{self._url} cannot give its {dropped:,} triples with blank nodes at once, so they are not evidence.",
             )
-        return "".join(lines)
+        yield "".join(lines)
 
     def _paged(self, variables: str, pattern: str) -> list[str]:
         select = f"SELECT DISTINCT {variables} WHERE {{ {pattern} }}"

@@ -53,11 +53,14 @@ def fit_adapter(
         fused=True,
     )
     steps = int(np.clip(_PASSES * len(labels) // _BATCH, *_STEPS))
+    allowed = deadline.remaining
     for step in range(steps):
         if deadline.passed:
             break
+        # Under a time limit, the learning rate still falls to zero by the end.
+        left = min(1 - step / steps, deadline.remaining / allowed if allowed < np.inf else 1)
         for group in optimiser.param_groups:
-            group["lr"] = _LEARNING_RATE * min((step + 1) / 30, 1 - step / steps)
+            group["lr"] = _LEARNING_RATE * min((step + 1) / 30, left)
         drawn = np.stack([rows[random.integers(len(rows), size=_BATCH)] for rows in seen])
         rows = torch.from_numpy(np.hstack([drawn, *rivals.draw(random)])).to(device)
         logits = member_logits(weights, features[rows], predicates[rows])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, distinct, find, rank_in_group, scramble
+from qase_sparql.arrays import Floats, Ints, distinct, find, joined, rank_in_group, scramble
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.suggest import LinkList, Suggestion
@@ -16,6 +16,7 @@ from qase_sparql.errors import QaseError
 from qase_sparql.models.calibration import SINGLY
 from qase_sparql.models.candidates import Candidates
 from qase_sparql.models.device import choose_device
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.parallel import in_parallel
 from qase_sparql.models.text import TextEvidence, read_text_evidence
@@ -49,7 +50,7 @@ class Audit(LinkList):
         graph = knowledge.graph.without(knowledge.model.left_out)
         if graph.between_iris(graph.links).sum() < _FEWEST_LINKS:
             raise QaseError(f"There is too little to learn from: an audit needs {_FEWEST_LINKS} links between IRIs.")
-        run = Run(graph, Config(), choose_device(device), 0, progress)
+        run = Run(graph, Config(), choose_device(device), 0, progress, Effort.affordable(len(graph.links)))
         text, advance = read_text_evidence(graph), progress("Hiding each link in turn", _FOLDS)
         # A link and its inverse go to different folds, so that each can vouch for the other.
         pairs = scramble(scramble(graph.links[:, 0]) ^ scramble(graph.links[:, 2]))
@@ -62,7 +63,7 @@ class Audit(LinkList):
             return found
 
         parts = [part for found in in_parallel(examine, range(_FOLDS)) for part in found]
-        examples = Examples.join([part.examples for part in parts])
+        examples = joined([part.examples for part in parts])
         progress("Weighing the evidence", 1)
         logits = fit_adapter(examples, graph.link_predicate_count, run.device, 0, Deadline()).unseen_logits[:, SINGLY]
         confidence, stored = np.concatenate([part.confidence for part in parts]), examples.held_out
@@ -94,10 +95,10 @@ class Audit(LinkList):
 
 def _examine(run: Run, text: TextEvidence, kept: Ints, hidden: Ints, seed: int) -> list[_Findings]:
     graph, random = run.graph, np.random.default_rng(seed)
-    trainer = EmbeddingTrainer(graph.entity_count, graph.link_predicate_count, embedding_sizes(run), run.device, seed)
+    trainer = EmbeddingTrainer(run, embedding_sizes(run), seed)
     for _ in range(_EPOCHS):
         trainer.run_epoch(kept, Deadline())
-    evidence, found = Evidence(graph, text, trainer.snapshot(), run.device, kept), []
+    evidence, found = Evidence(graph, text, trainer.snapshot(), run.device, run.effort, kept), []
     for predicate in distinct(hidden[:, 1]).tolist():
         own = hidden[hidden[:, 1] == predicate]
         objects = graph.links[(graph.links[:, 1] == predicate) & graph.between_iris(graph.links), 2]

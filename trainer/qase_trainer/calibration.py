@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from qase_sparql.arrays import Bools, Floats
+from qase_sparql.arrays import Bools, Floats, Ints
 from qase_sparql.models.calibration import SINGLY, WITH_SLOT, Calibration
 from qase_sparql.models.evidence import Evidence
 from qase_trainer.examples import Examples
 from qase_trainer.folds import Fold
-from qase_trainer.missing import highest_ratio, own_ratio, single_ratio, slot_ratio, trusted_ratio
+from qase_trainer.missing import Ranking, highest_ratio, own_ratio, single_ratio, slot_ratio, trusted_ratio
 from qase_trainer.run import Run
 
 _HEAVY_LOSS = 0.8  # from this k up, the whole graph's estimate is surer than any one predicate's
@@ -31,30 +31,33 @@ def calibrate(
     graph, about = run.graph, [examples.about(way) for way in (SINGLY, WITH_SLOT)]
     predicates = [examples.links[rows, 1] for rows in about]
 
-    def observed(way: int, predicate: int | None = None) -> tuple[Floats, Bools, Floats]:
-        rows = about[way] if predicate is None else about[way][predicates[way] == predicate]
+    def rows_of(way: int, predicate: int) -> Ints:
+        return np.asarray(about[way][predicates[way] == predicate])
+
+    def observed(way: int, rows: Ints) -> tuple[Floats, Bools, Floats]:
         return logits[rows, way], examples.held_out[rows], examples.weights[rows]
 
     held_out_share = len(fold.held_out) / int(graph.between_iris(graph.links).sum())
     ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
     if missing is None:
-        ratio = single_ratio(*observed(SINGLY), held_out_count, held_out_share)
-        trusted[:] = trusted_ratio(ratio)
+        ratio = single_ratio(Ranking.of(*observed(SINGLY, about[SINGLY])), held_out_count, held_out_share)
+        trusted[:], folds = trusted_ratio(ratio), max(round(held_out_count / len(fold.held_out)), 1)
         for predicate in range(graph.link_predicate_count):
-            links = graph.links[graph.links[:, 1] == predicate]
-            candidates, singly = examples.links[about[SINGLY][predicates[SINGLY] == predicate]], ratio
+            rows = [rows_of(way, predicate) for way in (SINGLY, WITH_SLOT)]
+            rankings, singly = [Ranking.of(*observed(way, rows[way])) for way in (SINGLY, WITH_SLOT)], ratio
             if ratio < _HEAVY_LOSS:
-                folds = max(round(held_out_count / len(fold.held_out)), 1)
-                singly = max(ratio, own_ratio(*observed(SINGLY, predicate), candidates, links, held_out_share, folds))
+                candidates, links = examples.links[rows[SINGLY]], graph.links_of(predicate)
+                singly = max(ratio, own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds))
             by_slots = slot_ratio(graph, evidence.traits, predicate, singly * held_out_share, fold.slot_share)
-            for way, estimate in ((SINGLY, singly), (WITH_SLOT, by_slots)):
-                ratios[predicate, way] = min(estimate, highest_ratio(*observed(way, predicate)))
+            ratios[predicate] = np.minimum((singly, by_slots), list(map(highest_ratio, rankings)))
     else:
         ratios[:, SINGLY] = ratio = missing / (1 - missing) / held_out_share
     never = (*run.config.predicates.complete, *run.config.predicates.leave_out)
     for predicate in (graph.link_predicate_ids[iri] for iri in never if iri in graph.link_predicate_ids):
         ratios[predicate] = trusted[predicate] = 0
-    knots, log_odds = map(np.array, zip(*(fit_odds(*observed(way)) for way in (SINGLY, WITH_SLOT)), strict=True))
+    knots, log_odds = map(
+        np.array, zip(*(fit_odds(*observed(way, about[way])) for way in (SINGLY, WITH_SLOT)), strict=True)
+    )
     calibration = Calibration(knots, log_odds, ratios, trusted, np.array([evidence.thinning]))
     return calibration, 1 - 1 / (1 + ratio * held_out_share)
 

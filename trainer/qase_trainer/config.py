@@ -72,11 +72,16 @@ def _predicate(name: str, graph: Graph) -> str:
 
 @dataclass(frozen=True)
 class Config:
+    effort: float | None = None  # up to 1: how widely the evidence is searched, and how large the embedding is
     predicates: PredicatesConfig = field(default_factory=PredicatesConfig)
     embedding: EmbeddingConfig = field(default_factory=EmbeddingConfig)
     adapter: AdapterConfig = field(default_factory=AdapterConfig)
     cones: ConeConfig = field(default_factory=ConeConfig)
     search: SearchSettings = field(default_factory=SearchSettings)
+
+    def __post_init__(self) -> None:
+        if self.effort is not None and not 0 < self.effort <= 1:
+            raise OptionError(f"effort must be above 0 and at most 1, not {self.effort}.")
 
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str] | None

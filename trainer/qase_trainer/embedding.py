@@ -1,19 +1,23 @@
 """Training ComplEx with N3 regularisation and a relation-prediction loss (Chen et al. 2021)."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.store.adjacency import Adjacency, both_ways
+from qase_trainer.gradients import Step, gradients, product
 from qase_trainer.run import Run
 
 _LEARNING_RATE = 0.1
 _INITIAL_SCALE = 1e-3
+_MERGES_AN_EPOCH = 8
+_MOST_RIVALS = 65_000
 
 
 @dataclass(frozen=True)
@@ -27,25 +31,25 @@ class EmbeddingSizes:
 
 def embedding_sizes(run: Run, strength: float = 1) -> EmbeddingSizes:
     config, links = run.config.embedding, len(run.graph.links)
-    is_large = links > 60_000
+    is_large, effort = links > 60_000, run.effort
+    # A step costs its batch times its rivals, so a smaller batch makes an epoch cheaper.
+    largest_batch = max(round((1024 if is_large else 512) * effort.share), 256)
     return EmbeddingSizes(
-        rank=config.rank or (128 if is_large else 64),
-        batch=config.batch or int(np.clip(links // 20, 32, 1024 if is_large else 512)),
-        negatives=config.negatives or (512 if is_large else 256),
+        rank=config.rank or 8 * effort.scaled(16 if is_large else 8, 4),
+        batch=config.batch or int(np.clip(links // 20, 32, largest_batch)),
+        negatives=config.negatives or max(round((512 if is_large else 256) * effort.share), 64),
         regularisation=config.regularisation * strength,
         relation_weight=config.relation_weight,
     )
 
 
 class EmbeddingTrainer:
-    def __init__(
-        self, entity_count: int, predicate_count: int, sizes: EmbeddingSizes, device: torch.device, seed: int
-    ) -> None:
-        self._sizes, self._device = sizes, device
+    def __init__(self, run: Run, sizes: EmbeddingSizes, seed: int) -> None:
+        self._sizes, self._device, self._team = sizes, run.device, run.team
         self._random = np.random.default_rng(seed)
         self._entities, self._relations = (
             self._tensor(self._random.standard_normal((rows, 2 * sizes.rank), np.float32) * _INITIAL_SCALE)
-            for rows in (entity_count, 2 * predicate_count)
+            for rows in (run.graph.entity_count, 2 * run.graph.link_predicate_count)
         )
         self._entity_squares = torch.zeros_like(self._entities)
         self._relation_squares = torch.zeros_like(self._relations)
@@ -56,18 +60,49 @@ class EmbeddingTrainer:
     def snapshot(self) -> Embedding:
         return Embedding(self._entities.cpu().numpy().copy(), self._relations.cpu().numpy().copy())
 
+    @property
+    def _tables(self) -> dict[str, torch.Tensor]:
+        return {
+            "entities": self._entities,
+            "relations": self._relations,
+            "entity_squares": self._entity_squares,
+            "relation_squares": self._relation_squares,
+        }
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: table.cpu().numpy() for name, table in self._tables.items()}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        for name, table in self._tables.items():
+            table.copy_(torch.from_numpy(state[name]))
+
     def run_epoch(self, links: Ints, deadline: Deadline) -> None:
-        examples = self._random.permutation(both_ways(links))
+        examples = both_ways(links)
+        examples = examples[self._random.permutation(len(examples))]
         entity_count, sizes = len(self._entities), self._sizes
         # Each entity's chance of standing in a batch's softmax, as a target or as a negative.
         shares = np.bincount(examples[:, 2], minlength=entity_count) / len(examples)
         absent = (1 - shares) ** sizes.batch * (1 - 1 / entity_count) ** sizes.negatives
         corrections = self._tensor(-np.log1p(-absent).astype(np.float32))
-        for batch in np.array_split(examples, -(-len(examples) // sizes.batch)):
-            if deadline.passed:
-                return
-            negatives = self._random.integers(entity_count, size=sizes.negatives)
-            self._step(self._tensor(batch), self._tensor(negatives), corrections)
+        batches = self._tensor(examples).tensor_split(-(-len(examples) // sizes.batch))
+        negatives = self._tensor(self._random.integers(entity_count, size=(len(batches), sizes.negatives)))
+        for numbers in np.array_split(np.arange(len(batches)), _MERGES_AN_EPOCH):
+            with self._merging():
+                for number in numbers[self._team.rank :: self._team.size].tolist():
+                    if not deadline.passed:
+                        self._step(batches[number], negatives[number], corrections)
+
+    @contextmanager
+    def _merging(self) -> Iterator[None]:
+        """Each process trains on its own batches. Then a value becomes their mean, weighted by what each learned."""
+        pairs = [(self._entities, self._entity_squares), (self._relations, self._relation_squares)]
+        starts = [squares.clone() for _, squares in pairs if self._team.size > 1]
+        yield
+        for (values, squares), start in zip(pairs, starts, strict=False):
+            learned = (squares - start).add_(1e-30)
+            weighted = self._team.total(values * learned)
+            torch.div(weighted, self._team.total(learned), out=values)
+            torch.add(start, learned, out=squares)
 
     def _step(self, batch: torch.Tensor, negatives: torch.Tensor, corrections: torch.Tensor) -> None:
         """Costs the same on any size of graph: only the rows in the batch are read and written."""
@@ -75,61 +110,32 @@ class EmbeddingTrainer:
         rivals, labels = torch.cat([targets, negatives]).unique(return_inverse=True)
         labels = labels[: len(batch)]
         rows, places = torch.cat([sources, rivals]).unique(return_inverse=True)
-        entities = self._entities.index_select(0, rows).requires_grad_()
-        all_relations = self._relations.detach().requires_grad_()
-        source, rival = entities.index_select(0, places).split([len(batch), len(rivals)])
-        relation, target = all_relations.index_select(0, relations), rival.index_select(0, labels)
-
-        logits = torch.addmm(corrections[rivals], _real(_complex(source) * _complex(relation)), rival.T)
-        # The true target was not sampled, so it takes no correction.
-        logits.data[torch.arange(len(batch)), labels] -= corrections[targets]
-        loss = functional.cross_entropy(logits, labels)
-        relation_logits = _real(_complex(source).conj() * _complex(target)) @ all_relations.T
-        loss = loss + self._sizes.relation_weight * functional.cross_entropy(relation_logits, relations)
-        entity_gradient, relation_gradient = torch.autograd.grad(loss, [entities, all_relations])
-
-        weight = self._sizes.regularisation / len(batch)
-        entity_uses = torch.bincount(
-            torch.cat([places[: len(batch)], places[len(batch) :][labels]]), minlength=len(rows)
+        entities, squares = self._entities.index_select(0, rows), self._entity_squares.index_select(0, rows)
+        step = Step(places[: len(batch)], relations, places[len(batch) :], labels, corrections[rivals])
+        entity_gradient, relation_gradient = gradients(
+            entities, self._relations, step, self._sizes.relation_weight, self._sizes.regularisation
         )
-        entity_gradient += _n3_gradient(entities.detach(), weight * entity_uses)
-        relation_uses = torch.bincount(relations, minlength=len(all_relations))
-        relation_gradient += _n3_gradient(self._relations, weight * relation_uses)
-        squares = self._entity_squares.index_select(0, rows)
-        self._entities.index_copy_(0, rows, _adagrad(entities.detach(), entity_gradient, squares))
+        self._entities.index_copy_(0, rows, _adagrad(entities, entity_gradient, squares))
         self._entity_squares.index_copy_(0, rows, squares)
         _adagrad(self._relations, relation_gradient, self._relation_squares)
 
     def mean_reciprocal_rank(self, held_out: Ints, known: Adjacency) -> float:
-        """From both ends of each held-out link, among the entities that are not known answers."""
-        total = 0.0
-        examples = both_ways(held_out)
-        for part in np.array_split(examples, len(examples) * len(self._entities) // 4_000_000 + 1):
+        """From both ends of each held-out link, among the entities that are not known answers, or a sample."""
+        total, examples = 0.0, both_ways(held_out)
+        stride = len(self._entities) // _MOST_RIVALS + 1
+        rivals = self._entities[::stride].contiguous()
+        for part in np.array_split(examples, len(examples) * len(rivals) // 1_000_000 + 1):
             sources, relations, targets = part.T
-            queries = _real(_complex(self._entities[sources]) * _complex(self._relations[relations]))
-            scores = queries @ self._entities.T
-            own = scores[np.arange(len(part)), targets]
-            scores[known.follow(sources, relations)] = -torch.inf
-            scores[np.arange(len(part)), sources] = -torch.inf  # no link from an entity to itself is ever listed
-            total += float((1 / (1 + (scores >= own[:, None]).sum(1))).sum())
+            queries = product(self._entities[sources], self._relations[relations])
+            scores, own = queries @ rivals.T, (queries * self._entities[targets]).sum(1)
+            rows, answers = known.follow(sources, relations)
+            # No link from an entity to itself is ever listed.
+            rows, answers = np.append(rows, np.arange(len(part))), np.append(answers, sources)
+            scores[rows[answers % stride == 0], answers[answers % stride == 0] // stride] = -torch.inf
+            total += float((1 / (1 + scores.ge_(own[:, None]).sum(1))).sum())
         return total / len(examples)
-
-
-def _complex(rows: torch.Tensor) -> torch.Tensor:
-    return torch.view_as_complex(rows.unflatten(-1, (-1, 2)))
-
-
-def _real(rows: torch.Tensor) -> torch.Tensor:
-    return torch.view_as_real(rows).flatten(-2)
-
-
-def _n3_gradient(rows: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """Of sum(weight * |z|^3). By hand, because autograd's takes as long as the rest of the step."""
-    values = _complex(rows)
-    moduli = (values.real.square() + values.imag.square()).sqrt_()
-    return _real(values * (moduli * (3 * weights[:, None])))
 
 
 def _adagrad(values: torch.Tensor, gradient: torch.Tensor, squares: torch.Tensor) -> torch.Tensor:
     squares.addcmul_(gradient, gradient)
-    return values.addcdiv_(gradient, squares.sqrt().add_(1e-10), value=-_LEARNING_RATE)
+    return values.addcdiv_(gradient, squares.sqrt().add_(1e-8), value=-_LEARNING_RATE)

@@ -1,22 +1,23 @@
 """The adapter's training examples: candidate links, and whether each was held out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints, chunks
+from qase_sparql.arrays import Bools, Floats, Ints, chunks, find
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.calibration import SINGLY, WITH_SLOT
 from qase_sparql.models.candidates import Candidates
 from qase_sparql.models.evidence import Evidence
-from qase_sparql.models.parallel import in_parallel
-from qase_sparql.store.adjacency import Adjacency
+from qase_sparql.models.parallel import ShareOut
 from qase_trainer.folds import Fold
 
 _NEGATIVES_A_POSITIVE = 14
 _LOOKALIKES_A_POSITIVE = 5
 _FEWEST_NEGATIVES = 200
+_ENOUGH_HELD_OUT = 25_000
+_ENOUGH_FOR_A_PREDICATE = 500
 
 
 @dataclass(frozen=True)
@@ -34,52 +35,45 @@ class Examples:
         """The rows that were held out in this way, or not at all."""
         return np.flatnonzero((self.ways == way) | ~self.held_out)
 
-    @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> "Examples":
-        return cls(
-            np.concatenate([part.links for part in parts]),
-            np.concatenate([part.features for part in parts]),
-            np.concatenate([part.ways for part in parts]),
-            np.concatenate([part.weights for part in parts]),
-        )
-
 
 def gather_examples(
-    evidence: Evidence, fold: Fold, seed: int, deadline: Deadline, advance: Callable[[], None]
+    evidence: Evidence, fold: Fold, seed: int, deadline: Deadline, advance: Callable[[], None], share_out: ShareOut
 ) -> tuple[list[Examples], Ints]:
     """Examples from every plausible slot, not only those that lost a link: most have lost none.
 
-    Also gives how many links of each predicate were held out singly, or 0 where time ran out.
+    Of a large graph it takes a sample. Also gives, for each predicate, how many of the links that were held out singly
+    it looked for.
     """
     graph = evidence.graph
-    answers = {
-        way: Adjacency(links, graph.entity_count, graph.link_predicate_count)
-        for way, links in ((SINGLY, fold.held_out), (WITH_SLOT, fold.held_out_slots))
-    }
     counts = np.bincount(fold.held_out[:, 1], minlength=graph.link_predicate_count)
-    surveyed = np.zeros_like(counts)
+    shares = np.clip(
+        _ENOUGH_FOR_A_PREDICATE / np.maximum(counts, 1), min(_ENOUGH_HELD_OUT / max(counts.sum(), 1), 1), 1
+    )
 
-    def gather(predicate: int) -> Examples | None:
+    def gather(predicate: int) -> tuple[Examples | None, int]:
         if deadline.passed:
-            return None
-        candidates = Candidates(evidence, predicate)
-        links = candidates.links
-        ways = np.full(len(links), -1)
-        for way, hidden in answers.items():
-            ways[hidden.contains(links[:, 0], 2 * predicate, links[:, 2])] = way
-        size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * int(counts[predicate])
+            return None, 0
+        candidates = Candidates(evidence, predicate, share=shares[predicate])
+        links, singly = candidates.links, fold.held_out[fold.held_out[:, 1] == predicate]
+        ways, keys = np.full(len(links), -1), graph.link_keys(links)
+        for way, hidden in ((SINGLY, singly), (WITH_SLOT, fold.held_out_slots[fold.held_out_slots[:, 1] == predicate])):
+            ways[find(np.sort(graph.link_keys(hidden)), keys) >= 0] = way
+        count = int(candidates.is_sampled(singly[:, 0], singly[:, 2]).sum())
+        size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * count
         chances = np.where(ways >= 0, 1, _sampling_chances(candidates.promise, size))
         random = np.random.default_rng([seed, predicate])
         if (chances < 1).any() and (ways >= 0).any():
             pilot = np.flatnonzero(random.random(len(links)) < chances)
             chances = np.maximum(chances, _lookalike_chances(candidates, pilot, ways >= 0))
         taken = random.random(len(links)) < chances
-        surveyed[predicate] = counts[predicate]
         advance()
         weights = (1 / chances[taken]).astype(np.float32)
-        return Examples(links[taken], candidates.features(links[taken]), ways[taken], weights)
+        return Examples(links[taken], candidates.features(links[taken]), ways[taken], weights), count
 
-    return list(filter(None, in_parallel(gather, np.argsort(-counts, kind="stable").tolist()))), surveyed
+    by_size = np.argsort(-counts, kind="stable")
+    found = share_out(gather, by_size.tolist())
+    counts[by_size] = [count for _, count in found]
+    return [examples for examples, _ in found if examples], counts
 
 
 def _lookalike_chances(candidates: Candidates, pilot: Ints, held_out: Bools) -> Floats:

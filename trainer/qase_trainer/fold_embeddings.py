@@ -24,68 +24,88 @@ _STRENGTHS = (1, 0.3)
 
 @dataclass(frozen=True)
 class FoldEmbedding:
-    members: list[tuple[Embedding, Embedding]]  # each before and after it was shown the held-out links
+    before: Embedding  # it was shown the held-out links
+    after: Embedding
     was_hurried: bool
-
-    @property
-    def before(self) -> Embedding:
-        return Embedding.mean_of([before for before, _ in self.members])
-
-    @property
-    def after(self) -> Embedding:
-        return Embedding.mean_of([after for _, after in self.members])
 
 
 def embed_folds(run: Run, folds: list[Fold], may_fit_all: bool, deadline: Deadline) -> list[FoldEmbedding]:
     """For as many folds as time allows."""
-    graph, epochs = run.graph, run.config.embedding.epochs or _MOST_EPOCHS
+    epochs = run.config.embedding.epochs or run.effort.scaled(_MOST_EPOCHS, 10)
     jobs = [(fold, 1.0) for fold in folds] if len(folds) > 1 else [(folds[0], strength) for strength in _STRENGTHS]
     advance = run.progress("Learning embeddings", epochs * len(jobs))
 
     def embed(number: int) -> FoldEmbedding | None:
-        if number and deadline.passed:
+        if number and run.team.from_leader(lambda: deadline.passed):
             return None
-        fold, strength = jobs[number]
-        trainer = EmbeddingTrainer(
-            graph.entity_count,
-            graph.link_predicate_count,
-            embedding_sizes(run, strength),
-            run.device,
-            run.seed + number,
-        )
-        own_deadline = deadline.share(0.85)
-        _converge(run, trainer, fold, epochs, _VALIDATED_LINKS // len(folds), own_deadline, advance)
-        before, was_hurried = trainer.snapshot(), own_deadline.passed
-        for _ in range(_FINAL_EPOCHS * may_fit_all):
-            trainer.run_epoch(graph.links, deadline)
-        return FoldEmbedding([(before, trainer.snapshot())], was_hurried)
+        # A team trains one embedding after another, and a single fold needs both of its own.
+        own = deadline.share(1 / (len(jobs) - number) if run.team.size > 1 else 1)
+        member = _Member(run, *jobs[number], number)
+        return member.kept() or member.train(epochs, _VALIDATED_LINKS // len(folds), may_fit_all, own, advance)
 
-    found = list(filter(None, in_parallel(embed, range(len(jobs)))))
+    found = list(filter(None, (map if run.team.size > 1 else in_parallel)(embed, range(len(jobs)))))
     if len(folds) > 1:
         return found
-    return [FoldEmbedding([each.members[0] for each in found], any(each.was_hurried for each in found))]
-
-
-def _converge(
-    run: Run,
-    trainer: EmbeddingTrainer,
-    fold: Fold,
-    epochs: int,
-    validated: int,
-    deadline: Deadline,
-    advance: Callable[[], None],
-) -> None:
-    known = Adjacency(
-        np.concatenate([fold.kept, fold.held_out]), run.graph.entity_count, run.graph.link_predicate_count
+    before, after = (
+        Embedding.mean_of([each.before for each in found]),
+        Embedding.mean_of([each.after for each in found]),
     )
-    sample = np.random.default_rng(run.seed).permutation(fold.held_out)[:validated]
-    best, best_epoch = -1.0, 0
-    for epoch in range(epochs):
-        trainer.run_epoch(fold.kept, deadline)
-        advance()
-        if deadline.passed:
-            return
-        if (quality := trainer.mean_reciprocal_rank(sample, known)) > best + _LEAST_GAIN:
-            best, best_epoch = quality, epoch
-        if epoch >= best_epoch + _PATIENCE:
-            return
+    return [FoldEmbedding(before, after, any(each.was_hurried for each in found))]
+
+
+class _Member:
+    def __init__(self, run: Run, fold: Fold, strength: float, number: int) -> None:
+        self._run, self._fold, self._strength, self._number = run, fold, strength, number
+
+    def kept(self) -> FoldEmbedding | None:
+        if not (kept := self._run.checkpoint.load(f"embedding-{self._number}")):
+            return None
+        before, after = (Embedding(kept[f"{when}.entities"], kept[f"{when}.relations"]) for when in ("before", "after"))
+        return FoldEmbedding(before, after, False)
+
+    def train(
+        self, epochs: int, validated: int, may_fit_all: bool, deadline: Deadline, advance: Callable[[], None]
+    ) -> FoldEmbedding:
+        run = self._run
+        trainer = EmbeddingTrainer(run, embedding_sizes(run, self._strength), run.seed + self._number)
+        was_hurried = self._converge(trainer, epochs, validated, deadline.share(0.8 if may_fit_all else 1), advance)
+        before = trainer.snapshot()
+        for _ in range(run.effort.scaled(_FINAL_EPOCHS, 1) * may_fit_all):
+            trainer.run_epoch(run.graph.links, deadline)
+        after = trainer.snapshot()
+        if not deadline.passed and not was_hurried:
+            parts = {"before": before, "after": after}
+            run.checkpoint.save(
+                f"embedding-{self._number}",
+                lambda: {f"{when}.{name}": rows for when in parts for name, rows in parts[when].tables.items()},
+            )
+        return FoldEmbedding(before, after, was_hurried)
+
+    def _converge(
+        self, trainer: EmbeddingTrainer, epochs: int, validated: int, deadline: Deadline, advance: Callable[[], None]
+    ) -> bool:
+        """Gives whether time ran out."""
+        run, fold, name = self._run, self._fold, f"epochs-{self._number}"
+        sample = np.random.default_rng(run.seed).permutation(fold.held_out)[:validated]
+        links = np.concatenate([fold.kept, fold.held_out])
+        near = links[np.isin(links[:, [0, 2]], sample[:, [0, 2]]).any(axis=1)]
+        known = Adjacency(near, run.graph.entity_count, run.graph.link_predicate_count)
+        qualities: list[float] = []  # after each epoch
+        if kept := run.checkpoint.load(name):
+            trainer.restore(kept)
+            qualities = kept["qualities"].tolist()
+        while len(qualities) < epochs and not _has_levelled(qualities):
+            trainer.run_epoch(fold.kept, deadline)
+            advance()
+            if run.team.from_leader(lambda: deadline.passed):
+                return True
+            qualities.append(run.team.from_leader(lambda: trainer.mean_reciprocal_rank(sample, known)))
+            run.checkpoint.save(name, lambda: trainer.state() | {"qualities": np.array(qualities)})
+        return False
+
+
+def _has_levelled(qualities: list[float]) -> bool:
+    best, since = -1.0, 0
+    for quality in qualities:
+        best, since = (quality, 0) if quality > best + _LEAST_GAIN else (best, since + 1)
+    return since >= _PATIENCE

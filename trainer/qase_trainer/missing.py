@@ -1,5 +1,7 @@
 """How much a graph is missing: for each predicate, and apart for single links and for whole slots."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints
@@ -20,9 +22,17 @@ _FEWEST_SLOTS = 20
 _GAPS_THAT_ARE_REAL = 0.8  # the rest are true exceptions, however strong the rule
 
 
-def _ranked(logits: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Ints]:
-    order = np.argsort(-logits, kind="stable")
-    return np.cumsum(weights[order]), np.cumsum(hits[order])
+class Ranking(NamedTuple):
+    """Candidates from the best down."""
+
+    order: Ints
+    seen: Floats  # how many candidates the rows so far stand for
+    found: Ints  # how many of them were held out
+
+    @classmethod
+    def of(cls, logits: Floats, hits: Bools, weights: Floats) -> "Ranking":
+        order = np.argsort(-logits, kind="stable")
+        return cls(order, np.cumsum(weights[order]), np.cumsum(hits[order]))
 
 
 def _surely(seen: Floats, found: Ints, deviations: float) -> Floats:
@@ -40,12 +50,12 @@ def _plateau(seen: Floats, found: Ints, least: int) -> tuple[float, float, int]:
     return float((seen[top] - found[top] + 1) / (found[top] + 1)), float(evenness), top
 
 
-def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: int, held_out_share: float) -> float:
+def single_ratio(ranking: Ranking, held_out_count: int, held_out_share: float) -> float:
     """How many links are truly missing for each one held out.
 
     If the top candidates are all true, then those that were not held out are the missing ones.
     """
-    seen, found = _ranked(logits, hits, weights)
+    _, seen, found = ranking
     ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(seen, held_out_count / 5)))
     # Certain links show as a plateau. Without one, the misses are more likely false than missing.
     # Chance is level too, but so low that it would mean that nearly the whole graph is missing.
@@ -53,21 +63,18 @@ def single_ratio(logits: Floats, hits: Bools, weights: Floats, held_out_count: i
     return ratio if evenness >= _PLATEAU and is_credible else min(ratio, 1)
 
 
-def own_ratio(
-    logits: Floats, hits: Bools, weights: Floats, candidates: Ints, links: Ints, held_out_share: float, folds: int
-) -> float:
+def own_ratio(ranking: Ranking, candidates: Ints, links: Ints, held_out_share: float, folds: int) -> float:
     """As `single_ratio`, for one predicate that has lost more than the rest of its graph; else 0.
 
     An imperfect rule looks much the same. So most of the predicate must lie on one level plateau, its links must be
     too sparse for mere density to make one, and the misses must be the same in every fold, as missing links are.
     """
     is_dense = len(links) > _DENSEST * len(np.unique(links[:, 0])) * len(np.unique(links[:, 2]))
-    if hits.sum() < _FEWEST_HITS or is_dense:
+    order, seen, found = ranking
+    if found.max(initial=0) < _FEWEST_HITS or is_dense:
         return 0
-    seen, found = _ranked(logits, hits, weights)
     ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(found, _OWN_PLATEAU_SHARE * found[-1])))
-    rows = np.argsort(-logits, kind="stable")[: top + 1]
-    misses = candidates[rows[~hits[rows]]]
+    misses = candidates[order[: top + 1][np.diff(found[: top + 1], prepend=0) == 0]]
     recur = len(np.unique(misses, axis=0)) <= min(_RECURRENCE / folds, 0.8) * len(misses)
     is_loss = recur and evenness >= _OWN_PLATEAU and ratio * held_out_share <= _MOST_MISSING_A_STORED
     return _GAPS_THAT_ARE_REAL * ratio if is_loss else 0
@@ -78,9 +85,9 @@ def trusted_ratio(shown: float) -> float:
     return _TRUSTED_RATIO * max(1 - shown / _RATIO_THAT_SPEAKS_FOR_ITSELF, 0)
 
 
-def highest_ratio(logits: Floats, hits: Bools, weights: Floats) -> float:
+def highest_ratio(ranking: Ranking) -> float:
     """No more can be missing than the misses among the top candidates allow."""
-    seen, found = _ranked(logits, hits, weights)
+    _, seen, found = ranking
     share = float(_surely(seen, found, 3)[found >= _FEWEST_HITS].max(initial=1e-9))
     return (1 - share) / share
 

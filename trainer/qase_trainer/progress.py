@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
+RESUMING = "Going on from where this training was stopped"  # a stage without steps
+
 
 class Progress(Protocol):
     def __call__(self, description: str, steps: int) -> Callable[[], None]:

@@ -49,7 +49,7 @@ class QuerySampler:
         self._graph = graph
         self.adjacency = adjacency = Adjacency(links, graph.entity_count, graph.link_predicate_count)
         self._by_source = np.argsort(adjacency.sources, kind="stable")
-        self._degrees = np.bincount(adjacency.sources, minlength=graph.entity_count)
+        self._degrees = adjacency.node_degrees
         self._starts = np.cumsum(self._degrees) - self._degrees
 
     def sample(self, shape: Shape, count: int, random: np.random.Generator) -> Queries:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qase_sparql.arrays import Ints
+from qase_sparql.arrays import Ints, joined
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
 from qase_sparql.models.calibration import SINGLY
@@ -48,48 +48,64 @@ class ScorerTraining:
         )
         self._was_hurried = False
 
-    def run(self) -> Trained:
+    def run(self, embedding_share: float = 0.45) -> Trained:
+        """The embeddings may take this share of the time."""
         graph, run = self._graph, self._run
         if (count := int(graph.between_iris(graph.links).sum())) < _FEWEST_LINKS:
             why = f"it has {count} links between IRIs, and needs at least {_FEWEST_LINKS}"
             return self._untrained(f"There is too little to learn from: {why}.")
         run.progress("Reading the text", 1)
         self._text = read_text_evidence(graph)
-        embeddings = embed_folds(run, self._folds, self._may_fit_all, self._deadline.share(0.5))
+        self._embeddings = embeddings = embed_folds(
+            run, self._folds, self._may_fit_all, self._deadline.share(embedding_share)
+        )
         self._was_hurried = len(embeddings) < len(self._folds) or any(each.was_hurried for each in embeddings)
-        examples, held_out = self._survey([each.before for each in embeddings], self._deadline.share(0.35))
+        if model := run.checkpoint.load_model("scorer"):
+            return self._trained(model)
+        examples, held_out = self._examples()
         if examples is None or examples.held_out.sum() < _FEWEST_HITS:
             if self._was_hurried:
                 return self._untrained("The time limit was too short to learn anything.")
             return self._untrained("There is too little to learn from: almost no held-out link could be found again.")
 
-        self._learned = embeddings, examples, held_out
-        return self.finish(run.config)
+        self._surveyed = examples, held_out
+        trained = self.finish(run.config)
+        if not trained.model.report.notes:
+            run.checkpoint.save_model("scorer", trained.model)
+        return trained
+
+    def _trained(self, model: Model) -> Trained:
+        return Trained(model, (self._folds[0], self._embeddings[0].before, self._embeddings[0].after))
 
     def finish(self, config: Config) -> Trained:
         """The steps after the embeddings and rules. Another call tries other settings on the same ones."""
-        (embeddings, examples, held_out), graph, run = self._learned, self._graph, replace(self._run, config=config)
+        embeddings, graph, run = self._embeddings, self._graph, replace(self._run, config=config)
+        examples, held_out = self._surveyed
         run.progress("Fitting the scores", 1)
         embedding = Embedding.mean_of([each.after for each in embeddings])
-        if config.adapter.kind == "affine":
-            fitted = self._fit_affine(run, embeddings[0].before, examples)
-        else:
-            fitted = fit_adapter(examples, graph.link_predicate_count, run.device, run.seed, self._deadline.share(0.3))
+        fitted = run.team.from_leader(lambda: self._fit_adapter(run, examples))
         fold = self._folds[0]
         kept = graph.links if self._may_fit_all else fold.kept
         unfitted = None if len(kept) == len(graph.links) else kept
         thinning = (len(fold.kept) / len(kept)) ** _THINNING_POWER
-        evidence = Evidence(graph, self._text, embedding, run.device, graph.links, unfitted, unfitted, thinning)
+        evidence = Evidence(
+            graph, self._text, embedding, run.device, run.effort, graph.links, unfitted, unfitted, thinning
+        )
         calibration, missing_share = calibrate(
             run, fold, examples, fitted.unseen_logits, int(held_out.sum()), evidence, self._missing
         )
         advance = run.progress("Scoring the missing links", graph.link_predicate_count)
         table = score_candidates(
-            evidence, Adapter(fitted.weights, embedding, run.device), calibration, self._deadline, advance
+            evidence,
+            Adapter(fitted.weights, embedding, run.device),
+            calibration,
+            self._deadline,
+            advance,
+            run.team.share_out,
         )
 
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
-        notes = [_OUT_OF_TIME] * (self._was_hurried or self._deadline.passed)
+        notes = [_OUT_OF_TIME] * any(run.team.gathered(self._was_hurried or self._deadline.passed))
         ratios = calibration.ratios[:, SINGLY] + calibration.trusted_ratios
         report = validation_report(graph, examples, scores, ratios, held_out, missing_share)
         model = replace(
@@ -102,26 +118,42 @@ class ScorerTraining:
             report=replace(recounted(report, graph, table), notes=tuple(notes)),
             search=run.config.search,
             left_out=run.config.predicates.leave_out,
+            effort=run.effort,
         )
-        return Trained(model, (fold, embeddings[0].before, embeddings[0].after))
+        return self._trained(model)
 
-    def _fit_affine(self, run: Run, embedding: Embedding, examples: Examples) -> FittedAdapter:
-        weights = fit_affine(run, embedding, self._folds[0].kept, self._deadline.share(0.3))
+    def _fit_adapter(self, run: Run, examples: Examples) -> FittedAdapter:
+        embedding, deadline = self._embeddings[0].before, self._deadline.share(0.3)
+        if run.config.adapter.kind == "widened":
+            return fit_adapter(examples, run.graph.link_predicate_count, run.device, run.seed, deadline)
+        weights = fit_affine(run, embedding, self._folds[0].kept, deadline)
         logits = Adapter(weights, embedding, run.device).logits(examples.links, lambda _: examples.features)
         return FittedAdapter(weights, logits)
 
     def _untrained(self, why: str) -> Trained:
         return Trained(Model.untrained(self._graph, f"{why} Nothing is predicted."))
 
-    def _survey(self, embeddings: list[Embedding], deadline: Deadline) -> tuple[Examples | None, Ints]:
-        """The folds' examples, and how many links of each predicate they held out."""
+    def _examples(self) -> tuple[Examples | None, Ints]:
+        checkpoint = self._run.checkpoint
+        if kept := dict(checkpoint.load("examples") or {}):
+            held_out = kept.pop("held_out")
+            return Examples(**kept), held_out
+        examples, held_out = self._survey(self._deadline.share(0.35))
+        if examples and not self._was_hurried:
+            checkpoint.save("examples", lambda: vars(examples) | {"held_out": held_out})
+        return examples, held_out
+
+    def _survey(self, deadline: Deadline) -> tuple[Examples | None, Ints]:
+        """The folds' examples, and how many held-out links of each predicate they were searched for."""
         graph, run = self._graph, self._run
-        advance = run.progress("Finding rules", graph.link_predicate_count * len(embeddings))
+        advance = run.progress("Finding rules", graph.link_predicate_count * len(self._embeddings))
         parts, held_out = list[Examples](), np.zeros(graph.link_predicate_count, np.int64)
-        for number, (fold, embedding) in enumerate(zip(self._folds, embeddings, strict=False)):
-            if not deadline.passed:
-                evidence = Evidence(graph, self._text, embedding, run.device, fold.kept)
-                found, counts = gather_examples(evidence, fold, run.seed + number, deadline, advance)
+        for number, (fold, embedding) in enumerate(zip(self._folds, self._embeddings, strict=False)):
+            if not run.team.from_leader(lambda: deadline.passed):
+                evidence = Evidence(graph, self._text, embedding.before, run.device, run.effort, fold.kept)
+                found, counts = gather_examples(
+                    evidence, fold, run.seed + number, deadline, advance, run.team.share_out
+                )
                 parts, held_out = parts + found, held_out + counts
-        self._was_hurried |= deadline.passed
-        return Examples.join(parts) if parts else None, held_out
+        self._was_hurried |= any(run.team.gathered(deadline.passed))
+        return joined(parts) if parts else None, held_out

@@ -1,8 +1,12 @@
 """From sources to a model."""
 
+import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
 from typing import Literal, get_args
 
 import torch
@@ -11,15 +15,19 @@ from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.errors import OptionError
 from qase_sparql.models.device import choose_device
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.model import Model
 from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import Sources, load
+from qase_trainer.checkpoint import SUFFIX, Checkpoint
 from qase_trainer.config import ConfigSource, read_config
-from qase_trainer.progress import Progress, silent
+from qase_trainer.progress import RESUMING, Progress, silent
 from qase_trainer.run import Run
 from qase_trainer.scorer import ScorerTraining, Trained
+from qase_trainer.team import ALONE, Team
 
-_LEAST_SECONDS_FOR_CONES = 8
+_LEAST_SECONDS_FOR_CONES = 12
+_NUMBERS_A_SECOND = 600_000  # each of the entities' vectors adds to that
 TrainedMethods = Literal["all", "cqd-a", "qase"]
 
 
@@ -35,11 +43,14 @@ def train(
     config: ConfigSource = None,
     merge_graphs: bool = True,
     progress: Progress = silent,
+    checkpoints: str | os.PathLike[str] | None = None,
+    team: Team = ALONE,
 ) -> Model:
     """Learns from a path, an rdflib.Graph or a pyoxigraph.Store, or from a list of them.
 
     `holdout` holds links to calibrate on, to which nothing else is fitted. `missing` is the share of the
-    true links that the graph lacks, where that is known. `time_limit` is in seconds.
+    true links that the graph lacks, where that is known. `time_limit` is in seconds. A run that is given a folder for
+    `checkpoints` goes on where the same run was stopped. Of a `team`, only the leader gets the cones.
     """
     deadline = Deadline(time_limit)
     if method not in get_args(TrainedMethods):
@@ -53,10 +64,21 @@ def train(
     settings = replace(settings, predicates=settings.predicates.resolved(graph))
     graph = graph.without(settings.predicates.leave_out)
     held_out = None if holdout is None else _held_out_links(graph, holdout)
-    run = Run(graph, settings, chosen_device, seed, progress)
+    affordable = Effort.affordable(len(graph.links), deadline.remaining * torch.get_num_threads() * team.size)
+    effort = team.from_leader(lambda: Effort(settings.effort or affordable.share))
+    identity = repr((version("qase-sparql"), graph.fingerprint, settings, missing, seed, effort)).encode()
+    name = hashlib.sha256(identity + (b"" if held_out is None else held_out.tobytes())).hexdigest()[:32]
+    if len(set(team.gathered(name))) > 1:
+        raise OptionError("The processes were given different data, settings or versions.")
+    checkpoint = Checkpoint(Path(checkpoints, name + SUFFIX) if checkpoints else None, team)
+    if checkpoint.exists:
+        progress(RESUMING, 0)
+    run = Run(graph, settings, chosen_device, seed, progress, effort, team, checkpoint)
     with _torch_settings(chosen_device):
-        trained = ScorerTraining(run, held_out, missing, deadline.share(1 if method == "cqd-a" else 0.65)).run()
-        return trained.model if method == "cqd-a" else _with_cones(run, trained, deadline)
+        trained = ScorerTraining(run, held_out, missing, deadline).run(0.45 if method == "cqd-a" else 0.33)
+        model = trained.model if method == "cqd-a" or not team.leads else _with_cones(run, trained, deadline)
+    checkpoint.discard()
+    return model
 
 
 @contextmanager
@@ -75,7 +97,8 @@ def _torch_settings(device: torch.device) -> Iterator[None]:
 
 def _with_cones(run: Run, trained: Trained, deadline: Deadline) -> Model:
     """Cones build on the link scorer's embedding, and hand some queries over to it."""
-    if trained.first_fold is None or deadline.remaining < _LEAST_SECONDS_FOR_CONES:
+    least_seconds = _LEAST_SECONDS_FOR_CONES + trained.model.embedding.entities.size / _NUMBERS_A_SECOND
+    if trained.first_fold is None or deadline.remaining < least_seconds:
         return trained.model
     from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
 

@@ -124,3 +124,8 @@ class ConeNetwork(nn.Module):
     def margins(self, space: AnswerSpace) -> Tensor:
         """[queries, entities]."""
         return space.margins(self.entities) + self.biases
+
+    def margins_of(self, groups: Sequence[Queries]) -> Sequence[Tensor]:
+        """For each group, from one pass over all."""
+        margins = self.margins(self(GraphBatch.of(groups, self.entities.device)))
+        return list(margins.split(list(map(len, groups))))

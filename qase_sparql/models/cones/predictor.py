@@ -4,7 +4,8 @@ import torch
 
 from qase_sparql.arrays import Floats
 from qase_sparql.models.calibration import Calibration, observed_odds
-from qase_sparql.models.cones.apertures import entity_features, widened
+from qase_sparql.models.cones.apertures import observe, widened
+from qase_sparql.models.cones.branches import read_branches
 from qase_sparql.models.cones.design import Cones
 from qase_sparql.models.cones.network import AnswerSpace, ConeNetwork, GraphBatch
 from qase_sparql.models.cones.queries import SAME, Queries
@@ -34,15 +35,10 @@ class ConePredictor:
     @torch.no_grad()
     def scores(self, queries: Queries) -> Floats:
         """[queries, entities]: the chance that each entity is an answer, if it is not a stored one."""
-        margins = self.network.margins(self.answer_space(queries))
-        families = torch.full((len(queries),), queries.shape.family, device=self._device)
-        relations = torch.from_numpy(queries.last_relations).to(self._device)
-        logits = (
-            widened(self._apertures, entity_features(margins, queries, self._adjacency), families, relations)
-            .double()
-            .cpu()
-            .numpy()
-        )
+        margins, branches = read_branches(queries, self.network.margins_of, self._adjacency)
+        rows, columns = (torch.arange(size, device=self._device) for size in margins.shape)
+        seen = observe(queries, margins, branches, self._adjacency, (rows[:, None], columns))
+        logits = widened(self._apertures, seen).double().cpu().numpy()
         odds = observed_odds(logits, self._knots["logits"], self._knots["log_odds"])
         # All the queries have the same predicates. An answer may be missing for want of any of them.
         used = queries.relations[0, 1:]

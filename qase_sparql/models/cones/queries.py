@@ -50,7 +50,25 @@ class Queries:
         return Queries(self.shape, self.entities[rows], self.relations[rows])
 
     @property
-    def last_relations(self) -> Ints:
-        """For each query, a relation that leads into the target."""
-        nearest = np.argmax(self.relations[:, 1:] != SAME, axis=1) + 1
-        return np.asarray(self.relations[np.arange(len(self)), nearest])
+    def branches(self) -> list[int]:
+        """The nodes whose edge is a link into the target, past any edges that only group."""
+        groups, found = [0], list[int]()
+        for node, parent in enumerate(self.shape.parents):
+            if parent in groups:
+                (groups if self.relations[0, node] == SAME else found).append(node)
+        return found
+
+    def subtree(self, root: int) -> "Queries":
+        """The queries whose target is this node."""
+        nodes = [root]
+        for node in nodes:  # the list grows as it is read
+            nodes += self.shape.children(node)
+        parents = (-1, *(nodes.index(self.shape.parents[node]) for node in nodes[1:]))
+        shape = Shape(tuple(self.shape.kinds[node] for node in nodes), parents)
+        return Queries(shape, self.entities[:, nodes], self.relations[:, nodes])
+
+    def branch(self, node: int) -> "Queries":
+        """The queries that reach the target through this node alone."""
+        tree = self.subtree(node)
+        shape = Shape((ALL_OF, *tree.shape.kinds), (-1, *(parent + 1 for parent in tree.shape.parents)))
+        return Queries(shape, *(np.pad(columns, ((0, 0), (1, 0))) for columns in (tree.entities, tree.relations)))

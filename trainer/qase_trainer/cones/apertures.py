@@ -1,98 +1,58 @@
 """Fitting apertures, and the map from margin to score, on held-out links."""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from qase_sparql.arrays import Floats
-from qase_sparql.deadline import Deadline
-from qase_sparql.models.cones.apertures import FEATURES, entity_features, widened
-from qase_sparql.models.cones.network import ConeNetwork, GraphBatch
-from qase_sparql.models.cones.queries import FAMILIES, Queries
+from qase_sparql.models.cones.apertures import FEATURES, widened
+from qase_sparql.models.cones.branches import BRANCH_FEATURES
+from qase_sparql.models.cones.queries import FAMILIES
 from qase_trainer.calibration import fit_odds
-from qase_trainer.folds import Fold
-from qase_trainer.run import Run
-from qase_trainer.sampling import SHAPES, QuerySampler
+from qase_trainer.cones.samples import Sample
 
-_ROUNDS = 12
-_NARROW = 15
-_QUERIES_A_DRAW = 128
-_CANDIDATES = 16
 _FEWEST_HITS = 20
 _SHRINKAGE = 10.0
-_ITERATIONS = 100
+_HIDDEN = 32
+_STEPS = 300
+_ROWS_A_SHAPE = 1024
+_LEARNING_RATE = 0.02
+_DECAY = 0.1
 
 
-def fit_apertures(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline) -> dict[str, Floats] | None:
-    """The queries are drawn with no regard to the held-out links, so most have no missing answer."""
-    random = np.random.default_rng(run.seed)
-    stored = QuerySampler(run.graph, fold.kept)
-    whole = QuerySampler(run.graph, np.concatenate([fold.kept, fold.held_out]))
-    parts = []
-    for number in range(_ROUNDS):
-        if number and deadline.passed:
-            break
-        for shape in SHAPES.values():
-            # People ask both of what is stored and of what they know to be so.
-            queries = (stored, whole)[number % 2].sample(shape, _QUERIES_A_DRAW, random)
-            if len(queries):
-                parts.append(_observe(network, queries, stored, whole, run))
-    if not parts:
+def fit_apertures(samples: Sequence[Sample], relation_count: int) -> dict[str, Floats] | None:
+    if sum(int(each.hits.sum()) for each in samples) < _FEWEST_HITS:
         return None
-    features, hits, row_weights, emphasis, families, relations = map(torch.cat, zip(*parts, strict=True))
-    if hits.sum() < _FEWEST_HITS:
-        return None
-    sizes = {"shared": 1, "families": FAMILIES, "relations": len(network.relations)}
-    weights = {name: torch.zeros(size, FEATURES, device=run.device, requires_grad=True) for name, size in sizes.items()}
-    optimiser = torch.optim.LBFGS(list(weights.values()), max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
+    weights = {
+        "shared": torch.zeros(1, FEATURES),
+        "families": torch.zeros(FAMILIES, FEATURES),
+        "relations": torch.zeros(relation_count, FEATURES),
+        "branch_relations": torch.zeros(relation_count, _HIDDEN),
+        "first": torch.randn(BRANCH_FEATURES + FEATURES, _HIDDEN) * 0.1,
+        "second": torch.randn(_HIDDEN, _HIDDEN) * 0.15,
+        "last": torch.randn(_HIDDEN) * 0.1,
+        "last_bias": torch.tensor([-3.0]),
+    }
+    weights = {name: weight.to(samples[0].hits.device).requires_grad_() for name, weight in weights.items()}
+    optimiser = torch.optim.AdamW(weights.values(), weight_decay=_DECAY, fused=True)
+    hit_count = sum(float((each.hits * each.emphasis).sum()) for each in samples)
+    for step in range(_STEPS):
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / 20, 1 - step / _STEPS)
+        penalty = _SHRINKAGE * (weights["families"].square().sum() + weights["relations"].square().sum())
         optimiser.zero_grad()
-        logits = widened(weights, features, families, relations)
-        misfit = functional.binary_cross_entropy_with_logits(
-            logits[:, 0], hits.float(), row_weights * emphasis, reduction="sum"
-        )
-        total = (
-            misfit + _SHRINKAGE * (weights["families"].square().sum() + weights["relations"].square().sum())
-        ) / len(hits)
-        total.backward()
-        return total
-
-    optimiser.step(loss)
+        (sum((_misfit(weights, each) for each in samples), penalty) / hit_count).backward()
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1)
+        optimiser.step()
     fitted = {name: weight.detach() for name, weight in weights.items()}
-    logits = widened(fitted, features, families, relations)[:, 0].cpu().numpy()
-    knots, log_odds = fit_odds(logits, hits.cpu().numpy(), row_weights.cpu().numpy())
+    columns = zip(*((widened(fitted, each.seen), each.hits, each.weights) for each in samples), strict=True)
+    knots, log_odds = fit_odds(*(torch.cat(column).cpu().numpy() for column in columns))
     return {name: weight.cpu().numpy() for name, weight in fitted.items()} | {"logits": knots, "log_odds": log_odds}
 
 
-@torch.no_grad()
-def _observe(
-    network: ConeNetwork, queries: Queries, stored: QuerySampler, whole: QuerySampler, run: Run
-) -> tuple[Tensor, ...]:
-    """Entities that are not stored answers, and whether a held-out link makes them answers."""
-    easy, every = stored.answers(queries), whole.answers(queries)
-    rows = np.flatnonzero(every.complete)
-    margins = network.margins(network(GraphBatch.of([queries], run.device)))[rows]
-    features = entity_features(margins, queries.take(rows), stored.adjacency)
-    margins[easy.of(rows)] = -torch.inf
-    is_answer = torch.zeros_like(margins, dtype=torch.bool)
-    is_answer[every.of(rows)] = True
-    # All the hits, and a sample of the others that favours the deepest, to be weighted back.
-    margins, is_answer = margins[:, : run.graph.iri_count], is_answer[:, : run.graph.iri_count]
-    chances = _CANDIDATES * ((margins / 2).softmax(1).nan_to_num() + 0.25 / margins.shape[1])
-    chances = torch.where(is_answer, 1, chances.clamp(max=1))
-    taken = (torch.rand_like(chances) < chances) & margins.isfinite()
-    owners, entities = taken.nonzero().T
-    # Unweighted, a few wide queries with hundreds of answers would set the apertures of all.
-    emphasis = torch.from_numpy(np.minimum(_NARROW / every.widths[rows], 1)).float().to(run.device)
-    families = torch.full_like(owners, queries.shape.family)
-    relations = torch.from_numpy(queries.last_relations[rows]).to(run.device)[owners]
-    return (
-        features[owners, entities][:, None],
-        is_answer[owners, entities],
-        1 / chances[owners, entities],
-        emphasis[owners],
-        families,
-        relations,
-    )
+def _misfit(weights: Mapping[str, Tensor], whole: Sample) -> Tensor:
+    """Of the whole sample, estimated from some of its rows."""
+    some = whole.take(torch.randint(len(whole.hits), (_ROWS_A_SHAPE,), device=whole.hits.device))
+    logits, importance = widened(weights, some.seen), some.weights * some.emphasis
+    return len(whole.hits) * functional.binary_cross_entropy_with_logits(logits, some.hits.float(), importance)

@@ -16,6 +16,7 @@ from qase_sparql.models.device import mixed_precision
 from qase_sparql.models.embedding import Embedding
 from qase_trainer.cones.apertures import fit_apertures
 from qase_trainer.cones.losses import LOSSES, Samples
+from qase_trainer.cones.samples import draw_samples
 from qase_trainer.folds import Fold
 from qase_trainer.run import Run
 from qase_trainer.sampling import SHAPES, Answers, QuerySampler
@@ -24,6 +25,7 @@ _ANSWERS_A_QUERY = 12
 _NON_ANSWERS_A_QUERY = 24
 _SCANNED_ENTITIES = 6000
 _BATCHES_A_DRAW = 50
+_SCANNED_IN_ALL = 5_000_000_000  # numbers of the entities' vectors
 _NARROW = 15
 _DROPPED = -1e4
 
@@ -34,10 +36,11 @@ def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadl
     with torch.random.fork_rng([]):
         torch.manual_seed(run.seed)
         trainer = ConeTrainer(run, fold, before)
-        trainer.fit(deadline.share(0.8))
+        trainer.fit(deadline.share(0.6))
         run.progress("Widening the cones", 1)
         network = trainer.network.eval()
-        if (apertures := fit_apertures(network, run, fold, deadline)) is None:
+        samples = draw_samples(network, run, fold, deadline.share(0.5))
+        if (apertures := fit_apertures(samples, len(network.relations))) is None:
             return None
     weights = {name: tensor.cpu().numpy().astype(np.float32) for name, tensor in network.state_dict().items()}
     if config.embeddings == "pretrained":
@@ -59,7 +62,9 @@ class ConeTrainer:
 
     def fit(self, deadline: Deadline) -> None:
         config, network = self._config, self.network
-        steps = config.steps or int(np.clip(len(self._run.graph.links) // 50, 150, 2000))
+        # A step scans every entity, so a large graph gets fewer.
+        affordable = _SCANNED_IN_ALL // network.entities.numel()
+        steps = config.steps or int(np.clip(min(len(self._run.graph.links) // 50, affordable), 150, 2000))
         advance = self._run.progress("Learning the cones", steps)
         tables = [network.entities, network.relations, network.biases]
         rest = [weight for weight in network.parameters() if all(weight is not table for table in tables)]

@@ -1,0 +1,79 @@
+"""What apertures are fitted on: entities that are not stored answers, and whether held-out links make them so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qase_sparql.deadline import Deadline
+from qase_sparql.models.cones.apertures import Observation, observe
+from qase_sparql.models.cones.branches import read_branches
+from qase_sparql.models.cones.network import ConeNetwork
+from qase_sparql.models.cones.queries import ANY_OF, Queries
+from qase_trainer.folds import Fold
+from qase_trainer.run import Run
+from qase_trainer.sampling import SHAPES, QuerySampler
+
+_ROUNDS = 12
+_QUERIES_A_DRAW = 128
+_PAIRS_A_DRAW = 2_000_000  # of a query and an entity
+_NARROW = 15
+_CANDIDATES = 16
+
+
+@dataclass(frozen=True)
+class Sample:
+    seen: Observation
+    hits: Tensor
+    weights: Tensor  # how many entities each row stands for
+    emphasis: Tensor
+
+    @classmethod
+    def join(cls, parts: Sequence["Sample"]) -> "Sample":
+        """Of one shape."""
+        columns = zip(*((*part.seen[1:], part.hits, part.weights, part.emphasis) for part in parts), strict=True)
+        *seen, hits, weights, emphasis = map(torch.cat, columns)
+        return cls(Observation(parts[0].seen.layout, *seen), hits, weights, emphasis)
+
+    def take(self, rows: Tensor) -> "Sample":
+        seen = Observation(self.seen.layout, *(column[rows] for column in self.seen[1:]))
+        return Sample(seen, self.hits[rows], self.weights[rows], self.emphasis[rows])
+
+
+def draw_samples(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline) -> list[Sample]:
+    """One for each shape. Queries are drawn with no regard to the held-out links, so most have no missing answer."""
+    random = np.random.default_rng(run.seed)
+    stored = QuerySampler(run.graph, fold.kept)
+    whole = QuerySampler(run.graph, np.concatenate([fold.kept, fold.held_out]))
+    count = int(np.clip(_PAIRS_A_DRAW // run.graph.entity_count, 4, _QUERIES_A_DRAW))
+    parts: dict[str, list[Sample]] = {}
+    for number in range(_ROUNDS):
+        if number and deadline.passed:
+            break
+        for name, shape in SHAPES.items():
+            # People ask both of what is stored and of what they know to be so.
+            queries = (stored, whole)[number % 2].sample(shape, count, random)
+            if len(queries := queries.take(np.flatnonzero(whole.answers(queries).complete))):
+                parts.setdefault(name, []).append(_sample(network, queries, stored, whole, run))
+    return [sample for sample in map(Sample.join, parts.values()) if len(sample.hits)]
+
+
+@torch.no_grad()
+def _sample(network: ConeNetwork, queries: Queries, stored: QuerySampler, whole: QuerySampler, run: Run) -> Sample:
+    rows, every = np.arange(len(queries)), whole.answers(queries)
+    margins, branches = read_branches(queries, network.margins_of, stored.adjacency)
+    is_open, is_answer = torch.ones_like(margins, dtype=torch.bool), torch.zeros_like(margins, dtype=torch.bool)
+    is_open[stored.answers(queries).of(rows)] = is_open[:, run.graph.iri_count :] = False
+    is_answer[every.of(rows)] = True
+    # All the hits, and a sample of the others that favours the deepest, to be weighted back.
+    promise = torch.stack([branch.promise for branch in branches.values()])
+    promise = promise.amax(0) if queries.shape.kinds[0] == ANY_OF else promise.amin(0)
+    shares = (torch.stack([margins, promise]).masked_fill(~is_open, -1e4) / 2).softmax(2).mean(0)
+    chances = torch.where(is_answer, 1, (_CANDIDATES * (shares + 0.25 / margins.shape[1])).clamp(max=1))
+    owners, entities = ((torch.rand_like(chances) < chances) & is_open).nonzero().T
+    # Unweighted, a few wide queries with hundreds of answers would set the apertures of all.
+    emphasis = torch.from_numpy(np.minimum(_NARROW / every.widths, 1)).float().to(run.device)
+    seen = observe(queries, margins, branches, stored.adjacency, (owners, entities))
+    return Sample(seen, is_answer[owners, entities], 1 / chances[owners, entities], emphasis[owners])
