@@ -10,6 +10,7 @@ from qase_sparql.cli.terminal import progress_display, say
 from qase_sparql.deadline import Deadline
 
 _SECONDS_TO_SAVE_AND_EXIT = 1
+_ENTITIES_SAVED_A_SECOND = 50_000
 
 
 def train(
@@ -42,6 +43,7 @@ def train(
     store = wiring.open_store(sources, endpoint, merge_graphs)
     graph, prefixes = wiring.graph_of(store), store.prefixes
     del store  # on a large graph it holds gigabytes
+    to_save = _SECONDS_TO_SAVE_AND_EXIT + graph.entity_count / _ENTITIES_SAVED_A_SECOND
     from qase_sparql.models.device import choose_device
     from qase_trainer import training
     from qase_trainer.team import joined_team
@@ -52,7 +54,7 @@ def train(
             method=method,
             holdout=holdout,
             missing=missing,
-            time_limit=None if time_limit is None else max(deadline.remaining - _SECONDS_TO_SAVE_AND_EXIT, 0),
+            time_limit=None if time_limit is None else max(deadline.remaining - to_save, 0),
             seed=seed,
             device=device,
             config=config,

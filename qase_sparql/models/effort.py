@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 _LINKS_AT_FULL_EFFORT = 300_000
-_LINKS_A_CORE_SECOND = 700  # at full effort
+_LINKS_A_CORE_SECOND = 600  # at full effort
 
 
 @dataclass(frozen=True)
@@ -14,12 +14,18 @@ class Effort:
     @classmethod
     def affordable(cls, links: int, core_seconds: float = math.inf) -> "Effort":
         """In steps, so that a run that is started again arrives at the same one."""
-        share = min(_LINKS_AT_FULL_EFFORT, _LINKS_A_CORE_SECOND * max(core_seconds, 1)) / max(links, 1)
+        # The cost falls with about the root of the share.
+        in_time = (_LINKS_A_CORE_SECOND * max(core_seconds, 1) / max(links, 1)) ** 2
+        share = min(_LINKS_AT_FULL_EFFORT / max(links, 1), in_time)
         return cls(2 ** (min(round(2 * math.log2(share)), 0) / 2))
 
     def scaled(self, full: int, least: int) -> int:
         """For a size whose cost and worth both rise with it."""
         return max(round(full * math.sqrt(self.share)), least)
+
+    def for_mining(self, links: int) -> float:
+        """The share of the usual samples that rules are found and counted on. For a large graph those cost little."""
+        return min(max(self.share, self.share * links / 100_000, 0.03), 1)
 
     @property
     def pool(self) -> int:
@@ -30,6 +36,11 @@ class Effort:
     def candidates_a_slot(self) -> int:
         """From the embedding, and from each kind of rule."""
         return self.scaled(16, 4)
+
+    @property
+    def votes_a_slot(self) -> float:
+        """For how many targets the rules' votes are kept, the best first."""
+        return self.scaled(128, 24) if self.share < 1 else math.inf
 
     @property
     def paths_a_source(self) -> int:

@@ -21,6 +21,7 @@ class Votes:
     pairs: Ints  # sorted: index of the source * entity count + target
     features: Floats  # the best confidence first
     best_rules: Ints
+    ranks: Ints  # among the source's pairs, by their combined confidence
 
     def of(self, pairs: Ints) -> tuple[Floats, Ints]:
         rows = find(self.pairs, pairs)
@@ -30,14 +31,17 @@ class Votes:
         return features, rules
 
 
-def _tally(pairs: Ints, rules: Ints, confidence: Floats, maxima: list[Floats]) -> Votes:
-    """Sums up the votes for each pair. `pairs` is sorted."""
+def _tally(evidence: Evidence, pairs: Ints, rules: Ints, confidence: Floats, maxima: list[Floats]) -> Votes:
+    """Sums up the votes for each pair, and keeps each source's strongest. `pairs` is sorted."""
     starts = run_starts(pairs)
     best = np.maximum.reduceat(confidence, starts)
     winners = np.where(confidence == np.repeat(best, np.diff(starts, append=len(pairs))), rules, -1)
     combined = np.log1p(np.add.reduceat(-np.log1p(-confidence), starts))
     columns = [best, combined, *(np.maximum.reduceat(column, starts) for column in maxima)]
-    return Votes(pairs[starts], np.column_stack(columns).astype(np.float32), np.maximum.reduceat(winners, starts))
+    features = np.column_stack(columns).astype(np.float32)
+    ranks = rank_in_group(pairs[starts] // evidence.graph.entity_count, features[:, 1])
+    kept = ranks < evidence.effort.votes_a_slot
+    return Votes(pairs[starts[kept]], features[kept], np.maximum.reduceat(winners, starts)[kept], ranks[kept])
 
 
 class End:
@@ -70,7 +74,7 @@ class End:
         for kind, votes in enumerate(self._votes):
             owners = votes.pairs // self._stride
             np.maximum.at(self._best_votes[:, kind], owners, votes.features[:, 0])
-            top = rank_in_group(owners, votes.features[:, 1]) < evidence.effort.candidates_a_slot
+            top = votes.ranks < evidence.effort.candidates_a_slot
             listed.append(votes.pairs[top])
             promise.append(votes.features[top, 0])
         owners, targets = np.divmod(np.concatenate(listed), self._stride)
@@ -94,7 +98,7 @@ class End:
         from_text = (rules.bodies.max(axis=1) >= 2 * self._evidence.graph.link_predicate_count)[used]
         repeats = np.log(paths[kept])
         maxima = [filled, filled * shares, filled * repeats, confidence * from_text, confidence * ~from_text]
-        return _tally(pairs, used, confidence, maxima)
+        return _tally(self._evidence, pairs, used, confidence, maxima)
 
     def _constant_votes(self, sources: Ints, rules: ConstantRules) -> Votes:
         owners, traits = self._evidence.traits.of(sources)
@@ -104,7 +108,7 @@ class End:
         pairs, used = np.divmod(np.sort(votes[self._open(starts, targets)]), max(len(rules.traits), 1))
         thinning = self._evidence.thinning
         confidence, filled = thinning * rules.confidence[used], thinning * rules.filled_confidence[used]
-        return _tally(pairs, used, confidence, [filled, confidence * np.log(rules.support[used])])
+        return _tally(self._evidence, pairs, used, confidence, [filled, confidence * np.log(rules.support[used])])
 
     def _rank(self, sources: Ints) -> tuple[Ints, Floats, Floats]:
         """The embedding's candidates, their shares of the slot, and each slot's scores to measure by."""

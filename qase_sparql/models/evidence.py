@@ -55,7 +55,7 @@ class Evidence:
 
     @cached_property
     def _miner(self) -> Miner:
-        return Miner(self._counted, 2 * self.graph.link_predicate_count + 2, self.effort.paths_a_source)
+        return Miner(self._counted, 2 * self.graph.link_predicate_count + 2, self.effort)
 
     def path_rules(self, slots: "Slots", opposite: "Slots") -> PathRules:
         if slots.relation not in self.mined:

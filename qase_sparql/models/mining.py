@@ -1,25 +1,29 @@
 """Finding the path rules of a relation: bodies from sampled links, then their counts by walking."""
 
+import math
+
 import numpy as np
 
 from qase_sparql.arrays import Bools, Ints, distinct, matches, spread
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.paths import LONGEST_PATH, WIDEST_STEP, PathRules, walk
 from qase_sparql.store.adjacency import Adjacency
 
 _SAMPLED_LINKS = 400
 _WIDEST_FRONTIER = 40_000
 _BODIES_BY_LENGTH = (60, 50, 30)
-_PILOT_SOURCES = 24
+_PILOT_SOURCES = 128
 _COUNTED_PATHS = 300_000
 _LEAST_CONFIDENCE = 0.02
 _MOST_RULES = 64
 
 
 class Miner:
-    def __init__(self, adjacency: Adjacency, inner_relations: int, paths_a_source: int) -> None:
+    def __init__(self, adjacency: Adjacency, inner_relations: int, effort: Effort) -> None:
         """Only the first `inner_relations` relations make up longer bodies; the rest stand alone."""
         self._adjacency = adjacency
-        self._inner, self._paths_a_source = inner_relations, paths_a_source
+        self._inner, self._paths_a_source = inner_relations, effort.paths_a_source
+        self._share = effort.for_mining(len(adjacency.sources) // 2)
         narrow = np.flatnonzero(adjacency.degrees(adjacency.sources, adjacency.relations) <= WIDEST_STEP)
         pairs = adjacency.sources[narrow] * adjacency.node_count + adjacency.targets[narrow]
         order = np.argsort(pairs, kind="stable")
@@ -31,8 +35,8 @@ class Miner:
     def rules(self, relation: int, sources: Ints, plausible_targets: Bools) -> PathRules:
         random = np.random.default_rng(relation)
         sources = random.permutation(sources)
-        bodies, cost = self._affordable(self._discover(relation, random), sources[:_PILOT_SOURCES])
-        counted = sources[: int(_COUNTED_PATHS / (cost + len(bodies) / 4 + 1))]
+        bodies, cost = self._affordable(self._discover(relation, random), sources[:_PILOT_SOURCES], random)
+        counted = sources[: int(self._share * _COUNTED_PATHS / (cost + len(bodies) / 4 + 1))]
         owners, ends, rules, _ = walk(self._adjacency, counted, bodies)
         starts = counted[owners]
         plausible = plausible_targets[ends]
@@ -47,11 +51,14 @@ class Miner:
         kept = order[:_MOST_RULES]
         return PathRules(bodies[kept], support[kept], cases[kept], filled_cases[kept])
 
+    def _scaled(self, full: int) -> int:
+        return round(full * math.sqrt(self._share))
+
     def _discover(self, relation: int, random: np.random.Generator) -> Ints:
         """The bodies that most often join the two ends of a link."""
         adjacency = self._adjacency
         span = adjacency.of_relation(relation)
-        sample = span.start + random.permutation(span.stop - span.start)[:_SAMPLED_LINKS]
+        sample = span.start + random.permutation(span.stop - span.start)[: self._scaled(_SAMPLED_LINKS)]
         starts, goals = adjacency.sources[sample], adjacency.targets[sample]
         owners, nodes = np.arange(len(sample)), starts
         steps = np.empty((len(sample), 0), dtype=np.int64)
@@ -64,7 +71,7 @@ class Miner:
             shape = (adjacency.relation_count,) * length
             seen = distinct(np.ravel_multi_index(tuple(paths.T), shape) * len(sample) + owners[rows][allowed])
             codes, counts = np.unique(seen // len(sample), return_counts=True)
-            best = np.argsort(-counts, kind="stable")[: min(most, int((counts >= 2).sum()))]
+            best = np.argsort(-counts, kind="stable")[: min(self._scaled(most), int((counts >= 2).sum()))]
             bodies = np.column_stack(np.unravel_index(codes[best], shape))
             found.append(np.pad(bodies, ((0, 0), (0, LONGEST_PATH - length)), constant_values=-1))
             if length < LONGEST_PATH:
@@ -79,16 +86,24 @@ class Miner:
         """The steps out of these nodes, or a sample that favours the nodes with few."""
         starts = np.searchsorted(self._step_sources, nodes)
         counts = np.searchsorted(self._step_sources, nodes, side="right") - starts
-        taken = np.minimum(counts, max(2, 2 * _WIDEST_FRONTIER // max(len(nodes), 1)))
+        taken = np.minimum(counts, max(2, int(2 * self._share * _WIDEST_FRONTIER) // max(len(nodes), 1)))
         rows, offsets = spread(random.integers(0, counts + 1), taken)
         return rows, starts[rows] + offsets % counts[rows]
 
-    def _affordable(self, bodies: Ints, pilot: Ints) -> tuple[Ints, float]:
-        """The cheapest bodies that fit the budget, and the paths that they take from one source."""
-        costs = np.zeros(len(bodies))
-        for source in np.array_split(pilot, 4):
-            _, _, rules, paths = walk(self._adjacency, source, bodies)
-            costs += np.bincount(rules, paths, len(bodies)) / max(len(pilot), 1)
+    def _affordable(self, bodies: Ints, pilot: Ints, random: np.random.Generator) -> tuple[Ints, float]:
+        """The cheapest bodies that fit the budget, and the paths that they take from one source.
+
+        One random walk stands for as many paths as the product of the choices along it (Knuth 1975).
+        """
+        owners, rules = np.divmod(np.arange(len(pilot) * len(bodies)), max(len(bodies), 1))
+        nodes, paths, costs = pilot[owners], np.ones(len(owners)), np.zeros(len(bodies))
+        for step in range(LONGEST_PATH):
+            relations = bodies[rules, step]
+            starts, counts = self._adjacency.spans(nodes, relations.clip(0))
+            going = (relations >= 0) & (counts > 0) & (counts <= WIDEST_STEP)
+            nodes = self._adjacency.targets[starts[going] + random.integers(counts[going])]
+            rules, paths = rules[going], (paths * counts)[going]
+            costs = np.maximum(costs, np.bincount(rules, paths, len(bodies)) / max(len(pilot), 1))
         order = np.argsort(costs, kind="stable")
         kept = order[np.cumsum(costs[order]) <= self._paths_a_source]
         return bodies[kept], float(costs[kept].sum())

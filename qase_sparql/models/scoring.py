@@ -17,6 +17,7 @@ from qase_sparql.models.table import LOWEST_FLOOR, LinkTable
 
 _MOST_LINKS = 5_000_000
 _HIGHEST_FLOOR = 0.05
+_LINKS_FOR_LOWEST_FLOOR = 500_000
 
 
 Scored = tuple[Ints, Floats, Ints]  # links, their scores, and their reasons
@@ -34,20 +35,21 @@ def score_candidates(
     graph, mentions = evidence.graph, evidence.text.mentions
     constraints, table = Constraints(graph), LinkTable.empty(graph.link_predicate_count)
 
+    floor = float(np.clip(LOWEST_FLOOR * len(graph.links) / _LINKS_FOR_LOWEST_FLOOR, LOWEST_FLOOR, _HIGHEST_FLOOR))
+
     def score(predicate: int) -> tuple[Scored | None, float]:
         if not calibration.predicts(predicate) or deadline.passed:
             return None, np.inf
         candidates = Candidates(evidence, predicate)
         scores = _scores(candidates, adapter, calibration)
         advance()
-        confident = _confident(candidates, scores, constraints, LOWEST_FLOOR)
-        return confident, _tail_offset(evidence, predicate, candidates.links, scores)
+        confident = _confident(candidates, scores, constraints, floor)
+        return confident, _tail_offset(evidence, predicate, candidates.links, scores / floor)
 
     by_size = np.argsort(-np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable")
     found = share_out(score, by_size.tolist())
     table.tail_offsets[by_size] = [offset for _, offset in found]
     links, scores, reasons = _joined(table, [part for part, _ in found])
-    floor = LOWEST_FLOOR
     if len(scores) > _MOST_LINKS:
         floor = min(float(np.partition(scores, -_MOST_LINKS)[-_MOST_LINKS]), _HIGHEST_FLOOR)
     kept = scores >= floor
@@ -88,7 +90,8 @@ def _joined(table: LinkTable, parts: Sequence[Scored | None]) -> Scored:
 
 
 def _tail_offset(evidence: Evidence, predicate: int, links: Ints, scores: Floats) -> float:
+    """`scores` are in units of the floor."""
     if not len(links):
         return 0.0
-    nearest = links[np.argsort(np.abs(np.log(scores / LOWEST_FLOOR + 1e-9)), kind="stable")[:500]]
+    nearest = links[np.argsort(np.abs(np.log(scores + 1e-9)), kind="stable")[:500]]
     return float(evidence.embedding.two_way_scores(nearest[:, 0], 2 * predicate, nearest[:, 2]).mean())

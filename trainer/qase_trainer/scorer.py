@@ -11,6 +11,7 @@ from qase_sparql.models.calibration import SINGLY
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
+from qase_sparql.models.paths import PathRules
 from qase_sparql.models.report import recounted
 from qase_sparql.models.scoring import score_candidates
 from qase_sparql.models.text import read_text_evidence
@@ -47,6 +48,7 @@ class ScorerTraining:
             random_folds(run.graph, folds, self._random) if holdout is None else [given_fold(run.graph, holdout)]
         )
         self._was_hurried = False
+        self._mined: dict[int, PathRules] = {}
 
     def run(self, embedding_share: float = 0.45) -> Trained:
         """The embeddings may take this share of the time."""
@@ -91,6 +93,8 @@ class ScorerTraining:
         evidence = Evidence(
             graph, self._text, embedding, run.device, run.effort, graph.links, unfitted, unfitted, thinning
         )
+        if not self._may_fit_all:  # then rules are counted on the same links as in the fold
+            evidence.mined = self._mined
         calibration, missing_share = calibrate(
             run, fold, examples, fitted.unseen_logits, int(held_out.sum()), evidence, self._missing
         )
@@ -123,7 +127,7 @@ class ScorerTraining:
         return self._trained(model)
 
     def _fit_adapter(self, run: Run, examples: Examples) -> FittedAdapter:
-        embedding, deadline = self._embeddings[0].before, self._deadline.share(0.3)
+        embedding, deadline = self._embeddings[0].before, self._deadline.share(0.25)
         if run.config.adapter.kind == "widened":
             return fit_adapter(examples, run.graph.link_predicate_count, run.device, run.seed, deadline)
         weights = fit_affine(run, embedding, self._folds[0].kept, deadline)
@@ -138,7 +142,7 @@ class ScorerTraining:
         if kept := dict(checkpoint.load("examples") or {}):
             held_out = kept.pop("held_out")
             return Examples(**kept), held_out
-        examples, held_out = self._survey(self._deadline.share(0.35))
+        examples, held_out = self._survey(self._deadline.share(0.45))
         if examples and not self._was_hurried:
             checkpoint.save("examples", lambda: vars(examples) | {"held_out": held_out})
         return examples, held_out
@@ -154,6 +158,6 @@ class ScorerTraining:
                 found, counts = gather_examples(
                     evidence, fold, run.seed + number, deadline, advance, run.team.share_out
                 )
-                parts, held_out = parts + found, held_out + counts
+                parts, held_out, self._mined = parts + found, held_out + counts, evidence.mined
         self._was_hurried |= any(run.team.gathered(deadline.passed))
         return joined(parts) if parts else None, held_out
