@@ -1,5 +1,6 @@
 """From a command's arguments to the store, the graph and the model."""
 
+import contextlib
 from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
@@ -89,10 +90,12 @@ def save_in_cache(model: Model, graph: Graph) -> Path:
 
 
 def _cached_model(store: Store, graph: Graph, device: str) -> Model:
-    try:
-        return Model.load(cache_file(graph))
-    except ModelError:
-        say(f"Training a model on {len(graph.links):,} links. It is cached, so this happens once for this data.")
+    """This version's own, or else one that another version cached: it may have been trained with options."""
+    own = cache_file(graph)
+    for path in [own, *sorted(own.parents[1].glob(f"*/{own.name}"), reverse=True)]:
+        with contextlib.suppress(ModelError):
+            return Model.load(path)
+    say(f"Training a model on {len(graph.links):,} links. It is cached, so this happens once for this data.")
     with progress_display() as progress:
         from qase_trainer import train
 

@@ -10,7 +10,9 @@ def choose_device(name: str) -> torch.device:
         raise OptionError(f"device must be auto, cpu or cuda, not {name!r}.")
     if name == "cuda" and not torch.cuda.is_available():
         raise OptionError("device is cuda, but PyTorch finds no CUDA GPU on this machine. Use auto or cpu.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda", torch.cuda.current_device())  # by number, because each thread starts on the first
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "left_out": model.left_out,
         "effort": model.effort.share,
     }
-    groups = {
+    groups: dict[str, Mapping[str, np.ndarray]] = {
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
         "embedding": model.embedding.tables,
         "adapter": model.adapter,

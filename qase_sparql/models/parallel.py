@@ -17,6 +17,10 @@ class ShareOut(Protocol):
         """The results, in the order of the items."""
 
 
+def usable_cores() -> int:
+    return min(torch.get_num_threads(), os.cpu_count() or 1, _MOST_THREADS)
+
+
 def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """One item a core. Splitting each operation across the cores instead gains little, and stalls under load."""
     threads = torch.get_num_threads()
@@ -25,7 +29,7 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # regularisation breeds denormal numbers, which slow a CPU many times over
 
-    pool = ThreadPoolExecutor(min(threads, os.cpu_count() or 1, _MOST_THREADS), initializer=prepare)
+    pool = ThreadPoolExecutor(usable_cores(), initializer=prepare)
     try:
         return list(pool.map(work, items))
     finally:

@@ -1,13 +1,16 @@
 """Literals as evidence: whose names an entity's texts mention, and after which words."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from heapq import nsmallest
+from itertools import chain, compress, count
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, distinct, find, matches
+from qase_sparql.arrays import Floats, Ints, distinct, find, joined, matches, row_keys
+from qase_sparql.models.mentions import NO_CUE, Phrases, find_mentions
 from qase_sparql.store.graph import Graph
 from qase_sparql.store.terms import is_text, lexical_form, local_name
 
@@ -16,8 +19,6 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _QUALIFIER = re.compile(r"[\s_]*\([^()]*\)$")
 _LONGEST_NAME = 8
-_MOST_NAMESAKES = 4
-_CUE_WINDOW = 4
 _MOST_CUES = 150
 
 Name = tuple[str, ...]
@@ -53,37 +54,40 @@ def name_of_iri(iri: str) -> Name:
     return name_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", local_name(iri)))
 
 
+class _Vocabulary:
+    def __init__(self) -> None:
+        self.numbers = defaultdict[str, int](count().__next__)
+
+    def phrases(self, sequences: Iterable[Sequence[str]]) -> Phrases:
+        numbered = [[self.numbers[word] for word in sequence] for sequence in sequences]
+        return Phrases(np.fromiter(chain.from_iterable(numbered), np.int64), np.fromiter(map(len, numbered), np.int64))
+
+
 def read_text_evidence(graph: Graph) -> TextEvidence:
-    texts = [
-        (entity, predicate, lexical_form(graph.terms[value]))
-        for entity, predicate, value in graph.values.tolist()
-        if is_text(graph.terms[value])
-    ]
-    names = _names(graph, texts)
-    finder = _NameFinder(names)
-    vocabulary: defaultdict[str, int] = defaultdict(lambda: len(vocabulary))
-    used: list[list[int]] = [[] for _ in range(graph.entity_count)]
-    found: set[tuple[int, str, int]] = set()
-    for entity, _, text in texts:
-        sequence = words(text)
-        used[entity] += map(vocabulary.__getitem__, sequence)
-        for cues, mentioned in finder.mentions(sequence):
-            found.update((entity, cue, other) for other in mentioned if other != entity for cue in ("", *cues))
-    named = [sorted({vocabulary[word] for name in sorted(own) for word in name}) for own in names]
+    """Each distinct string is split into words once. All else is done on arrays."""
+    vocabulary, literals = _Vocabulary(), graph.terms[graph.entity_count :]
+    are_texts = np.fromiter(map(is_text, literals), bool)
+    strings = list(map(lexical_form, compress(literals, are_texts)))
+    entities, predicates, values = graph.values[are_texts[graph.values[:, 2] - graph.entity_count]].T
+    rows = np.cumsum(are_texts)[values - graph.entity_count] - 1
+    texts = vocabulary.phrases(map(words, strings)).take(rows)
+    names, bearers = _names(
+        graph, vocabulary, vocabulary.phrases(map(name_words, strings)).take(rows), entities, predicates
+    )
 
-    counts = Counter(cue for _, cue, _ in found if cue)
-    cues = sorted(counts, key=lambda cue: (-counts[cue], cue))[:_MOST_CUES]
-    numbers = {cue: number for number, cue in enumerate(["", *cues])}
-    mentions = sorted((entity, numbers[cue], other) for entity, cue, other in found if cue in numbers)
+    found = find_mentions(texts, names, bearers)
+    found[:, 0] = entities[found[:, 0]]
+    mentions, cues = _with_common_cues(found[found[:, 0] != found[:, 2]], list(vocabulary.numbers))
 
-    name_owners, words_of_names = _flatten(named)
-    owners, used_words = _flatten([own + more for own, more in zip(named, used, strict=True)])
-    words_used = distinct(owners * len(vocabulary) + used_words)
-    rarity = np.log((graph.entity_count + 1) / np.bincount(words_used % max(len(vocabulary), 1)))[words_of_names]
+    size = max(len(vocabulary.numbers), 1)
+    of_names = distinct(bearers[names.phrase_of] * size + names.words)
+    words_used = distinct(np.append(of_names, entities[texts.phrase_of] * size + texts.words))
+    name_owners, words_of_names = np.divmod(of_names, size)
+    rarity = np.log((graph.entity_count + 1) / np.bincount(words_used % size)[words_of_names])
     return TextEvidence(
-        mentions=np.array(mentions, dtype=np.int64).reshape(-1, 3),
+        mentions=mentions,
         cues=cues,
-        word_count=len(vocabulary),
+        word_count=size,
         words_used=words_used,
         name_owners=name_owners,
         name_words=words_of_names,
@@ -91,49 +95,29 @@ def read_text_evidence(graph: Graph) -> TextEvidence:
     )
 
 
-def _flatten(lists: list[list[int]]) -> tuple[Ints, Ints]:
-    owners = np.repeat(np.arange(len(lists)), [len(items) for items in lists])
-    return owners, np.fromiter((item for items in lists for item in items), np.int64, len(owners))
+def _names(
+    graph: Graph, vocabulary: _Vocabulary, texts: Phrases, entities: Ints, predicates: Ints
+) -> tuple[Phrases, Ints]:
+    """With their bearers. An entity is named by the predicates with short and mostly unique texts, or by its IRI."""
+    short = np.flatnonzero((texts.lengths > 0) & (texts.lengths <= _LONGEST_NAME))
+    hashes = np.unique(texts.take(short).hashes, return_inverse=True)[1]
+    kinds = distinct(predicates[short] * len(short) + hashes) // max(len(short), 1)
+    different, every = (np.bincount(each, minlength=len(graph.predicates)) for each in (kinds, predicates))
+    rows = short[(different >= 0.7 * every)[predicates[short]]]
+    is_unnamed = np.bincount(entities[rows], minlength=graph.iri_count)[: graph.iri_count] == 0
+    of_iris = vocabulary.phrases(map(name_of_iri, compress(graph.terms, is_unnamed)))
+    worded = np.flatnonzero(of_iris.lengths)
+    return joined([texts.take(rows), of_iris.take(worded)]), np.append(
+        entities[rows], np.flatnonzero(is_unnamed)[worded]
+    )
 
 
-def _names(graph: Graph, texts: list[tuple[int, int, str]]) -> list[set[Name]]:
-    """An entity is named by the predicates whose texts are short and mostly unique, or else by its IRI."""
-    by_predicate: defaultdict[int, list[tuple[int, Name]]] = defaultdict(list)
-    for entity, predicate, text in texts:
-        by_predicate[predicate].append((entity, name_words(text)))
-    names: list[set[Name]] = [set() for _ in range(graph.entity_count)]
-    for rows in by_predicate.values():
-        short = [(entity, name) for entity, name in rows if 0 < len(name) <= _LONGEST_NAME]
-        if len({name for _, name in short}) >= 0.7 * len(rows):
-            for entity, name in short:
-                names[entity].add(name)
-    for entity, iri in enumerate(graph.terms[: graph.iri_count]):
-        if not names[entity]:
-            names[entity].add(name_of_iri(iri))
-    return names
-
-
-class _NameFinder:
-    def __init__(self, names: list[set[Name]]) -> None:
-        bearers: defaultdict[Name, list[int]] = defaultdict(list)
-        for entity, own in enumerate(names):
-            for name in own:
-                bearers[name].append(entity)
-        self._bearers = {name: all_ for name, all_ in bearers.items() if name and len(all_) <= _MOST_NAMESAKES}
-        self._starts = {name[:length] for name in self._bearers for length in range(1, len(name) + 1)}
-
-    def mentions(self, sequence: list[str]) -> Iterator[tuple[list[str], list[int]]]:
-        """The longest name at each place: the words before it, less other names, and who bears it."""
-        before: list[str] = []
-        position = 0
-        while position < len(sequence):
-            name: Name = ()
-            stop = position + 1
-            while stop <= len(sequence) and (start := tuple(sequence[position:stop])) in self._starts:
-                name = start if start in self._bearers else name
-                stop += 1
-            if name:
-                yield before[-_CUE_WINDOW:], self._bearers[name]
-            if len(name) < 2:
-                before.append(sequence[position])
-            position += len(name) or 1
+def _with_common_cues(found: Ints, spellings: list[str]) -> tuple[Ints, list[str]]:
+    """The distinct mentions that have no cue or a common one, numbered as `TextEvidence` has them, and those cues."""
+    found = found[np.unique(row_keys(found.T, len(found)), return_index=True)[1]]
+    counts = np.bincount(found[found[:, 1] != NO_CUE, 1])
+    common = nsmallest(_MOST_CUES, np.flatnonzero(counts).tolist(), lambda word: (-counts[word], spellings[word]))
+    numbers = np.full(len(spellings) + 1, -1)
+    numbers[[NO_CUE, *common]] = np.arange(len(common) + 1)
+    found[:, 1] = numbers[found[:, 1]]
+    return found[found[:, 1] >= 0], [spellings[word] for word in common]

@@ -30,6 +30,22 @@ def test_cones_find_the_missing_owner(engine, pattern):
     assert ("Ledger_Team", "qase") in found[:2]
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{ VALUES ?t { :Chat_Team :Tax_Team } } UNION { :Ledger_Worker :ownedBy ?t }",
+        "{ VALUES ?t { :Chat_Team } } UNION { :Ledger_Worker :ownedBy ?t }",
+        "{ :Ledger_Worker :ownedBy ?t } UNION { :Chat_API :ownedBy ?t } :Ledger_API :ownedBy ?t",
+        "VALUES ?s { :Ledger_Worker :Chat_API } ?s :ownedBy ?x . ?x :worksOn/^:worksOn ?t",
+        ":Ledger_Worker (:ownedBy|:calls/:ownedBy)/^:ownedBy/:storesIn/:ownedBy ?t",
+    ],
+)
+def test_nested_groups_get_finite_scores(engine, pattern):
+    result = engine.query(f"SELECT ?t {{ {pattern} }}", method="qase", mode="predicted", min_score=0, top_k=5)
+    assert len(result) == 5
+    assert all(0 < row.qase_score.value < 1 for row in result)
+
+
 def test_the_targets_labels_filters_and_negations_hold(engine):
     pattern = ":Ledger_Worker :ownedBy ?t . ?t rdfs:label ?n FILTER(STRSTARTS(?n, 'L')) "
     assert guesses(engine, pattern, "?n")[0][0] == ("Ledger Team", "qase")

@@ -1,13 +1,14 @@
 """Files of each released format open whole. Never regenerate these: add one for a new version."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from qase_sparql import Engine
+from qase_sparql import Engine, Model
 from tests.handmade import BASE, store_of
-from tests.running import Server
+from tests.running import Server, run
 
 HERE = Path(__file__).parent
 GRAPH, MODEL = HERE / "graph.ttl", HERE / "model-1.safetensors"
@@ -24,6 +25,15 @@ def test_model_format_1():
     # On changed data the adapter runs again, so its features must still mean what they meant.
     changed = Engine([GRAPH, store_of(":new :in :g1 .")], MODEL)
     assert changed.score(*LINK) == pytest.approx(0.3282, abs=0.002)
+
+
+def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):
+    folder = tmp_path / "qase-sparql" / "0.1.0"
+    folder.mkdir(parents=True)
+    shutil.copy(MODEL, folder / f"{Model.load(MODEL).fingerprint[:32]}.qase")
+    done = run("suggest", GRAPH, "--min-score=0.1", "--format=tsv", env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
+    assert "\t0.3287\t" in done.stdout
+    assert "Training" not in done.stderr
 
 
 def test_store_format_1(tmp_path):

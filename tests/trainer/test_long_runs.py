@@ -46,7 +46,7 @@ def test_a_killed_run_resumes(engine, tmp_path):
         wait_until(lambda: any(tmp_path.glob("**/*.checkpoint/*.safetensors")))
         first.kill()
     assert (first.returncode, path.exists()) == (-signal.SIGKILL, False)
-    second = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    second = subprocess.run([*command, "--method=cqd-a"], env=environment, capture_output=True, text=True, check=True)
     assert "Going on from" in second.stderr
     assert quality(Engine(CATALOGUE, path)) >= quality(engine) - 0.04
     assert not any(tmp_path.glob("**/*.checkpoint"))

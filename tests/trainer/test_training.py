@@ -10,7 +10,7 @@ import torch
 from qase_sparql import Engine, Model, QaseError
 from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
-from qase_trainer import train
+from qase_trainer import examples, train
 from qase_trainer.config import read_config
 from tests.conftest import CATALOGUE, LEFT_OUT
 from tests.handmade import store_of
@@ -81,6 +81,21 @@ def test_the_published_adapter_learns_too(left_out):
     assert len(best.keys() & left_out) > 40
 
 
+def test_a_low_effort_and_a_sample_of_the_examples_still_give_scores_that_hold(left_out, tmp_path, monkeypatch):
+    """As on a large graph."""
+    monkeypatch.setattr(examples, "_ENOUGH_HELD_OUT", 150)
+    monkeypatch.setattr(examples, "_ENOUGH_FOR_A_PREDICATE", 10)
+    train(CATALOGUE, method="cqd-a", config={"effort": 0.03}).save(tmp_path / "model")
+    engine = Engine(CATALOGUE, tmp_path / "model")
+    found = links_of(engine.suggest())
+    assert len(found.keys() & left_out) >= max(0.85 * len(found), 0.5 * len(left_out))
+    assert engine.model.report.missing_share == pytest.approx(0.08, abs=0.035)
+    # Changed data is scored with the effort that the adapter learned on.
+    changed = Engine([CATALOGUE, store_of(":a :b 1 .")], tmp_path / "model")
+    assert changed.model.effort.share == 0.03
+    assert len(links_of(changed.suggest()).keys() & found) >= 0.95 * len(found)
+
+
 def test_the_time_limit_is_kept_and_told():
     start = time.monotonic()
     model = train(CATALOGUE, time_limit=1, config={"embedding": {"rank": 512}})
@@ -124,6 +139,7 @@ def test_noise_and_tiny_graphs_get_no_predictions(turtle):
         ({"cone": {}}, "unknown key cone"),
         ({"cones": {"loss": "hinge"}}, "cones.loss must be one of margin"),
         ({"embedding": {"rank": 0}}, "embedding.rank must be a whole number above 0"),
+        ({"effort": 2}, "effort must be above 0 and at most 1"),
         ({"search": 3}, "search must be a table"),
     ],
 )

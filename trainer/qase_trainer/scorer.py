@@ -8,6 +8,7 @@ from qase_sparql.arrays import Ints, joined
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
 from qase_sparql.models.calibration import SINGLY
+from qase_sparql.models.effort import Effort
 from qase_sparql.models.embedding import Embedding
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.model import Model
@@ -28,7 +29,7 @@ from qase_trainer.summary import validation_report
 _FEWEST_LINKS = 100
 _FEWEST_HITS = 20
 _THINNING_POWER = 0.7  # rules of several steps lose their bodies too, so confidence falls by less than the links do
-_OUT_OF_TIME = "The time limit cut training short, so there are fewer predictions than there could be."
+_OUT_OF_TIME = "The time limit cut training short, so there may be fewer predictions than there could be."
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class ScorerTraining:
         )
 
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
-        notes = [_OUT_OF_TIME] * any(run.team.gathered(self._was_hurried or self._deadline.passed))
+        was_lean = config.effort is None and run.effort.share < Effort.affordable(len(graph.links)).share
+        notes = [_OUT_OF_TIME] * any(run.team.gathered(was_lean or self._was_hurried or self._deadline.passed))
         ratios = calibration.ratios[:, SINGLY] + calibration.trusted_ratios
         report = validation_report(graph, examples, scores, ratios, held_out, missing_share)
         model = replace(

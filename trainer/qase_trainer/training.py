@@ -17,6 +17,7 @@ from qase_sparql.errors import OptionError
 from qase_sparql.models.device import choose_device
 from qase_sparql.models.effort import Effort
 from qase_sparql.models.model import Model
+from qase_sparql.models.parallel import usable_cores
 from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import Sources, load
 from qase_trainer.checkpoint import SUFFIX, Checkpoint
@@ -64,7 +65,7 @@ def train(
     settings = replace(settings, predicates=settings.predicates.resolved(graph))
     graph = graph.without(settings.predicates.leave_out)
     held_out = None if holdout is None else _held_out_links(graph, holdout)
-    affordable = Effort.affordable(len(graph.links), deadline.remaining * torch.get_num_threads() * team.size)
+    affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * team.size)
     effort = team.from_leader(lambda: Effort(settings.effort or affordable.share))
     identity = repr((version("qase-sparql"), graph.fingerprint, settings, missing, seed, effort)).encode()
     name = hashlib.sha256(identity + (b"" if held_out is None else held_out.tobytes())).hexdigest()[:32]

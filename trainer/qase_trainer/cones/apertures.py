@@ -14,6 +14,7 @@ from qase_trainer.calibration import fit_odds
 from qase_trainer.cones.samples import Sample
 
 _FEWEST_HITS = 20
+_ONE_APART_IN = 4
 _SHRINKAGE = 10.0
 _HIDDEN = 32
 _STEPS = 300
@@ -23,7 +24,10 @@ _DECAY = 0.1
 
 
 def fit_apertures(samples: Sequence[Sample], relation_count: int) -> dict[str, Floats] | None:
-    if sum(int(each.hits.sum()) for each in samples) < _FEWEST_HITS:
+    """The map to scores is fitted on queries that the rest never saw, or a small sample would make it too sure."""
+    apart = [each.take(each.queries % _ONE_APART_IN == 0) for each in samples]
+    samples = [rest for each in samples if len((rest := each.take(each.queries % _ONE_APART_IN > 0)).hits)]
+    if min(sum(int(each.hits.sum()) for each in part) for part in (samples, apart)) < _FEWEST_HITS:
         return None
     weights = {
         "shared": torch.zeros(1, FEATURES),
@@ -46,7 +50,7 @@ def fit_apertures(samples: Sequence[Sample], relation_count: int) -> dict[str, F
         torch.nn.utils.clip_grad_norm_(weights.values(), 1)
         optimiser.step()
     fitted = {name: weight.detach() for name, weight in weights.items()}
-    columns = zip(*((widened(fitted, each.seen), each.hits, each.weights) for each in samples), strict=True)
+    columns = zip(*((widened(fitted, each.seen), each.hits, each.weights) for each in apart), strict=True)
     knots, log_odds = fit_odds(*(torch.cat(column).cpu().numpy() for column in columns))
     return {name: weight.cpu().numpy() for name, weight in fitted.items()} | {"logits": knots, "log_odds": log_odds}
 

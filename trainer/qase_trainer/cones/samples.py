@@ -1,7 +1,7 @@
 """What apertures are fitted on: entities that are not stored answers, and whether held-out links make them so."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,23 +23,23 @@ _NARROW = 15
 _CANDIDATES = 16
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     seen: Observation
     hits: Tensor
     weights: Tensor  # how many entities each row stands for
     emphasis: Tensor
+    queries: Tensor  # each row's, numbered within its draw
 
     @classmethod
     def join(cls, parts: Sequence["Sample"]) -> "Sample":
         """Of one shape."""
-        columns = zip(*((*part.seen[1:], part.hits, part.weights, part.emphasis) for part in parts), strict=True)
-        *seen, hits, weights, emphasis = map(torch.cat, columns)
-        return cls(Observation(parts[0].seen.layout, *seen), hits, weights, emphasis)
+        seen = map(torch.cat, zip(*(part.seen[1:] for part in parts), strict=True))
+        rest = map(torch.cat, zip(*(part[1:] for part in parts), strict=True))
+        return cls(Observation(parts[0].seen.layout, *seen), *rest)
 
     def take(self, rows: Tensor) -> "Sample":
         seen = Observation(self.seen.layout, *(column[rows] for column in self.seen[1:]))
-        return Sample(seen, self.hits[rows], self.weights[rows], self.emphasis[rows])
+        return Sample(seen, *(column[rows] for column in self[1:]))
 
 
 def draw_samples(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline) -> list[Sample]:
@@ -57,7 +57,7 @@ def draw_samples(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline)
             queries = (stored, whole)[number % 2].sample(shape, count, random)
             if len(queries := queries.take(np.flatnonzero(whole.answers(queries).complete))):
                 parts.setdefault(name, []).append(_sample(network, queries, stored, whole, run))
-    return [sample for sample in map(Sample.join, parts.values()) if len(sample.hits)]
+    return list(map(Sample.join, parts.values()))
 
 
 @torch.no_grad()
@@ -76,4 +76,4 @@ def _sample(network: ConeNetwork, queries: Queries, stored: QuerySampler, whole:
     # Unweighted, a few wide queries with hundreds of answers would set the apertures of all.
     emphasis = torch.from_numpy(np.minimum(_NARROW / every.widths, 1)).float().to(run.device)
     seen = observe(queries, margins, branches, stored.adjacency, (owners, entities))
-    return Sample(seen, is_answer[owners, entities], 1 / chances[owners, entities], emphasis[owners])
+    return Sample(seen, is_answer[owners, entities], 1 / chances[owners, entities], emphasis[owners], owners)
