@@ -3,11 +3,13 @@
 Most such queries lack no answer, so this is the precision that a user meets. None uses rdf:type.
 """
 
-import time
+import itertools
 from collections import Counter
+from functools import partial
 
 import numpy as np
 from data import engine_for, hide_links, whole_graph
+from timing import milliseconds
 
 from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
@@ -15,6 +17,7 @@ from qase_sparql.store.terms import RDF_TYPE
 from qase_trainer.sampling import SHAPES, QuerySampler, as_sparql
 
 QUERIES = {"1p": 1000, "2p": 800, "2i": 6000, "2u": 800}
+WIDE_PATHS = ["s:member/s:publication/s:author", "s:publishes/s:isAbout/^s:isAbout/s:author"]
 
 
 def measure(name, methods):
@@ -44,19 +47,17 @@ def print_row(name, method, shape, counts):
     print(f"| {name} | {method} | {shape} | {counts['found']} | {precision:.2f} | {recall:.2f} |", flush=True)
 
 
-def wide_query(engine):
-    """Ranks everyone by the chance of having written with a member of a research group."""
+def wide_queries(engine):
+    """Each ranks everyone by the chance of being reached from a research group."""
     prefix = "PREFIX s: <http://swrc.ontoware.org/ontology#> "
     groups = [row[0].n3() for row in engine.query(prefix + "SELECT ?g { ?g a s:ResearchGroup }", mode="exact")]
-    for method in ("qase", "qase", "cqd-a"):  # the first run loads the network
-        start = time.perf_counter()
-        for group in groups:
-            query = f"{prefix} SELECT DISTINCT ?t {{ {group} s:member/s:publication/s:author ?t }}"
-            engine.query(query, method=method, min_score=0, top_k=300)
-        print(f"A wide query, {method}: {1000 * (time.perf_counter() - start) / len(groups):.1f} ms")
+    for path, method in itertools.product(WIDE_PATHS, ("qase", "cqd-a")):
+        queries = [f"{prefix} SELECT DISTINCT ?t {{ {group} {path} ?t }}" for group in groups]
+        times = milliseconds(partial(engine.query, method=method, min_score=0, top_k=300), queries * 10)
+        print(f"{path}, {method}: a median of {np.median(times):.1f} ms")
 
 
 if __name__ == "__main__":
     print("| graph | method | shape | predicted rows | precision | recall |\n" + "|---" * 6 + "|")
-    measure("music", ["cqd-a"])
-    wide_query(measure("aifb", ["cqd-a", "qase"]))
+    measure("music", ["cqd-a", "qase"])
+    wide_queries(measure("aifb", ["cqd-a", "qase"]))

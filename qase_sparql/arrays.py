@@ -14,6 +14,8 @@ _Columns = TypeVar("_Columns")
 
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Every position in the ranges [start, start + count), and the range that each is from."""
+    if len(counts) == 1:  # as in the first step of most queries
+        return np.zeros(counts[0], np.int64), np.arange(starts[0], starts[0] + counts[0])
     owners = np.repeat(np.arange(len(counts)), counts)
     shifts = starts - (np.cumsum(counts) - counts)
     return owners, np.arange(len(owners)) + shifts[owners]

@@ -64,7 +64,7 @@ class Search:
                 pivoted = (self._solve(pivot, [seed], live, frozenset()) for pivot in _pivots(graph))
                 tables = self._merged([table for found in pivoted for table in found], live, frozenset())
         table = Bindings.stack(tables)
-        return table.take((table.assumed != NONE).any(axis=1))
+        return table.take((table.assumed != NONE).any(axis=1) if table.assumed.size else slice(0))
 
     def narrowed(self, conditions: CnfGraph, live: frozenset[str], table: Bindings) -> Bindings:
         """Solutions from elsewhere, after a graph of lookups and negations."""

@@ -38,7 +38,7 @@ class Gate:
         running = asyncio.get_running_loop().run_in_executor(self._threads, checked)
         self.admitted += 1
         running.add_done_callback(self._release)
-        await asyncio.wait([running], timeout=_QUICK_SECONDS)
+        await _briefly(running)
         if may_abandon and not running.done():
             hang_up = asyncio.ensure_future(_hang_up(request))
             either: list[asyncio.Future[Any]] = [running, hang_up]
@@ -52,6 +52,15 @@ class Gate:
     def _release(self, finished: asyncio.Future[Response]) -> None:
         self.admitted -= 1
         finished.exception()  # marks it as seen, for work that nobody waits for any more
+
+
+async def _briefly(running: asyncio.Future[Response]) -> None:
+    """As `asyncio.wait` with a timeout, at a fraction of its cost. Most requests end here."""
+    woken = asyncio.Event()
+    running.add_done_callback(lambda _: woken.set())
+    timer = running.get_loop().call_later(_QUICK_SECONDS, woken.set)
+    await woken.wait()
+    timer.cancel()
 
 
 async def _hang_up(request: Request) -> None:

@@ -7,14 +7,15 @@ fork safely at any time, and the workers share its memory.
 import contextlib
 import io
 import os
+import pickle
 import resource
 import signal
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 import pyoxigraph as ox
@@ -28,8 +29,7 @@ _GROWTH_TO_RETIRE = 100 << 20
 _CHUNK = 1 << 20
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     text: str
     media_type: str
     dataset: Dataset | None
@@ -38,11 +38,15 @@ class Job:
     snapshot: Path | None = None  # if given, this is an update, and a snapshot is made there after it
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     last_chunk: bytes
     error: Exception | None
     is_worn_out: bool  # it holds on to so much memory that it had better be replaced
+
+
+def send(pipe: Connection, message: object) -> None:
+    """As `pipe.send`, which sets up a pickler of its own each time."""
+    pipe.send_bytes(pickle.dumps(message))
 
 
 def run_nursery(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None:
@@ -96,20 +100,21 @@ class _Worker(io.BytesIO):
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_DATA, (memory.vms + MEMORY_A_QUERY,) * 2)
         while True:
-            job, failure, started = self._pipe.recv(), None, os.times().elapsed
+            job, failure, started = self._pipe.recv(), None, time.monotonic()
             try:
                 self._do(job)
             except (QaseError, SyntaxError) as error:
                 failure = error
             except OSError as error:
                 failure = StoreError(f"The store failed: {error}")
-            was_slow = os.times().elapsed - started > 0.05
-            self._pipe.send(
+            was_slow = time.monotonic() - started > 0.05
+            send(
+                self._pipe,
                 Done(
                     self._drained(),
                     failure,
                     was_slow and self._process.memory_info().rss > memory.rss + _GROWTH_TO_RETIRE,
-                )
+                ),
             )
 
     def _do(self, job: Job) -> None:
@@ -125,7 +130,7 @@ class _Worker(io.BytesIO):
             self._store.write(job.text, job.media_type, call, self)
 
     def _score(self, *triple: str) -> str:
-        self._pipe.send(triple)
+        send(self._pipe, list(triple))
         return str(self._pipe.recv())
 
     def write(self, data: Any, /) -> int:

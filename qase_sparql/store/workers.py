@@ -9,7 +9,6 @@ import socket
 import threading
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -17,20 +16,18 @@ from pathlib import Path
 from qase_sparql.errors import StoreError, TooCostlyError
 from qase_sparql.store.base import Call, Chunks, Store
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.nursery import MEMORY_A_QUERY, Done, Job, run_nursery
+from qase_sparql.store.nursery import MEMORY_A_QUERY, Done, Job, run_nursery, send
 
 _POLL_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
 class _Worker:
-    pid: int
-    pipe: Connection
+    def __init__(self, pid: int, pipe: Connection) -> None:
+        self.pid, self.pipe, self._poller = pid, pipe, select.poll()
+        self._poller.register(pipe, select.POLLIN)
 
     def has_message(self, seconds: float) -> bool:
-        poller = select.poll()
-        poller.register(self.pipe, select.POLLIN)
-        return bool(poller.poll(1000 * seconds))
+        return bool(self._poller.poll(1000 * seconds))
 
 
 class Nursery:
@@ -96,7 +93,7 @@ class Pool:
                 self.nursery.kill(worker)
                 worker = None
             worker = worker or self.nursery.fork()
-            worker.pipe.send(job)
+            send(worker.pipe, job)
             while not isinstance(message := self._receive(worker, call), Done):
                 yield message
             is_reusable = not message.is_worn_out
@@ -122,8 +119,8 @@ class Pool:
         while True:
             call.deadline.check()
             if worker.has_message(_POLL_SECONDS):
-                message: bytes | Done | tuple[str, str, str] = worker.pipe.recv()
-                if not isinstance(message, tuple):
+                message: bytes | Done | list[str] = worker.pipe.recv()
+                if not isinstance(message, list):
                     return message
                 worker.pipe.send(call.score and call.score(*message))
 

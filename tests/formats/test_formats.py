@@ -27,6 +27,16 @@ def test_model_format_1():
     assert changed.score(*LINK) == pytest.approx(0.3282, abs=0.002)
 
 
+def test_model_format_2():
+    model = HERE / "model-2.safetensors"
+    engine = Engine(GRAPH, model)
+    assert (engine.score(*LINK), engine.model.effort.share) == (0.0229763, 0.5)
+    assert Engine([GRAPH, store_of(":new :in :g1 .")], model).score(*LINK) == pytest.approx(0.02284, rel=0.01)
+    for pattern, best, score in (("?t :has :s10", "g2", 0.98884), (":g2 :has/:in ?t", "g5", 1.388e-7)):
+        (row,) = engine.query(f"SELECT ?t {{ {pattern} }}", method="qase", mode="predicted", min_score=0, top_k=1)
+        assert (str(row.t), float(row.qase_score)) == (BASE + best, pytest.approx(score, rel=0.01))
+
+
 def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):
     folder = tmp_path / "qase-sparql" / "0.1.0"
     folder.mkdir(parents=True)

@@ -32,7 +32,7 @@ class ConePredictor:
         space: AnswerSpace = self.network(GraphBatch.of([queries], self._device))
         return space
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def scores(self, queries: Queries) -> Floats:
         """[queries, entities]: the chance that each entity is an answer, if it is not a stored one."""
         margins, branches = read_branches(queries, self.network.margins_of, self._adjacency)
