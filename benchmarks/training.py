@@ -7,17 +7,21 @@ import time
 from pathlib import Path
 
 import pyoxigraph as ox
+import torch
 from data import hide_links, links_of, triple, whole_graph
 from ranking import link_mrr, split
 
 from qase_sparql.store.sources import load
 from qase_trainer import train
 
-LIMITS = (2, 3, 4, 6, 8, 10, 13, 16, 20)
-# The best of those that were tried on each graph's validation links.
+LIMITS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20)
+# The best of those that were tried on each graph's validation links. On codex-s, a quicker one came close.
 TUNED = {
-    "music": ["--rank=128", "--weight=0.05", "--rate=0.3"],
-    "codex-s": ["--rank=64", "--weight=0.01", "--rate=0.5"],
+    "music": {"ComplEx, tuned": ["--rank=128", "--weight=0.05", "--rate=0.3"]},
+    "codex-s": {
+        "ComplEx, tuned": ["--rank=128", "--weight=0.03", "--rate=0.1", "--batch=128"],
+        "ComplEx, tuned for time": ["--rank=64", "--weight=0.01", "--rate=0.5"],
+    },
 }
 
 
@@ -53,12 +57,11 @@ def ours(folder: Path, limit: float | None) -> tuple[float, float]:
 
 def compare(peers: Path, name: str) -> float:
     """Gives the milliseconds of PyKEEN's fastest prediction."""
+    torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports more of torch, and imports count for neither side
     with tempfile.TemporaryDirectory() as temporary:
         write_split(name, folder := Path(temporary))
-        theirs = {
-            "RotatE, its defaults": pykeen(peers, folder, "rotate"),
-            "ComplEx, tuned": pykeen(peers, folder, "complex", *TUNED[name]),
-        }
+        theirs = {"RotatE, its defaults": pykeen(peers, folder, "rotate")}
+        theirs |= {title: pykeen(peers, folder, "complex", *flags) for title, flags in TUNED[name].items()}
         for title, figures in theirs.items():
             print(f"| {name} | PyKEEN {title} | {figures['seconds']:.1f} | {figures['test']:.3f} |", flush=True)
         for limit in LIMITS:

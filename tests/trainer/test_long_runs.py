@@ -46,6 +46,7 @@ def test_a_killed_run_resumes(engine, tmp_path):
         wait_until(lambda: any(tmp_path.glob("**/*.checkpoint/*.safetensors")))
         first.kill()
     assert (first.returncode, path.exists()) == (-signal.SIGKILL, False)
+    assert [folder.stat().st_mode & 0o077 for folder in tmp_path.glob("qase-sparql/*")] == [0]
     second = subprocess.run([*command, "--method=cqd-a"], env=environment, capture_output=True, text=True, check=True)
     assert "Going on from" in second.stderr
     assert quality(Engine(CATALOGUE, path)) >= quality(engine) - 0.04

@@ -61,7 +61,8 @@ class Checkpoint:
         if not self._folder or (start := time.monotonic()) < self._due.get(name, self._start + _SHORTEST_RUN):
             return
         with contextlib.suppress(OSError, QaseError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in (self._folder.parent, self._folder):  # a parent made in passing would be open to all
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write(self._folder / f"{name}.safetensors")
         self._due[name] = start + _WORK_FOR_A_WRITE * (time.monotonic() - start)
 
