@@ -12,7 +12,9 @@ from qase_sparql.engine.search import Search, StoredFacts
 from qase_sparql.engine.trees import NotATreeError, TreeBuilder
 from qase_sparql.models.cones.queries import ANCHOR, SAME, Queries
 
+# Each entity is scored in each branch, which takes about 500 bytes.
 _SCORES_A_BATCH = 500_000
+_MOST_SCORES_A_QUERY = 4_000_000
 
 
 def cone_solutions(
@@ -42,7 +44,9 @@ def cone_solutions(
     is_anchor = np.array(queries.shape.kinds) == ANCHOR
     usable = np.flatnonzero((queries.entities[:, is_anchor] < knowledge.graph.entity_count).all(axis=1))
 
-    tables, size = [], max(_SCORES_A_BATCH // knowledge.graph.entity_count, 1)
+    if (scores_a_query := len(queries.branches) * knowledge.graph.entity_count) > _MOST_SCORES_A_QUERY:
+        raise NotATreeError("it has too many branches for a graph of this size")
+    tables, size = [], max(_SCORES_A_BATCH // scores_a_query, 1)
     for rows in chunks(usable, size):
         scores = knowledge.cones.scores(queries.take(rows))[:, : knowledge.graph.iri_count]
         _drop_rejected(knowledge, queries.take(rows), scores)

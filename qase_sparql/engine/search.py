@@ -68,6 +68,7 @@ class Search:
 
     def narrowed(self, conditions: CnfGraph, live: frozenset[str], table: Bindings) -> Bindings:
         """Solutions from elsewhere, after a graph of lookups and negations."""
+        self._deadline.check()
         return Bindings.stack(self._solve(conditions, [table], live, frozenset()))
 
     def _solve(

@@ -28,6 +28,7 @@ from qase_trainer.summary import validation_report
 
 _FEWEST_LINKS = 100
 _FEWEST_HITS = 20
+_TIME_FOR_EMBEDDINGS = 0.3  # under a limit. Scoring comes last, and without it nothing is predicted
 _THINNING_POWER = 0.7  # rules of several steps lose their bodies too, so confidence falls by less than the links do
 _OUT_OF_TIME = "The time limit cut training short, so there may be fewer predictions than there could be."
 
@@ -51,8 +52,7 @@ class ScorerTraining:
         self._was_hurried = False
         self._mined: dict[int, PathRules] = {}
 
-    def run(self, embedding_share: float = 0.45) -> Trained:
-        """The embeddings may take this share of the time."""
+    def run(self) -> Trained:
         graph, run = self._graph, self._run
         if (count := int(graph.between_iris(graph.links).sum())) < _FEWEST_LINKS:
             why = f"it has {count} links between IRIs, and needs at least {_FEWEST_LINKS}"
@@ -60,7 +60,7 @@ class ScorerTraining:
         run.progress("Reading the text", 1)
         self._text = read_text_evidence(graph)
         self._embeddings = embeddings = embed_folds(
-            run, self._folds, self._may_fit_all, self._deadline.share(embedding_share)
+            run, self._folds, self._may_fit_all, self._deadline.share(_TIME_FOR_EMBEDDINGS)
         )
         self._was_hurried = len(embeddings) < len(self._folds) or any(each.was_hurried for each in embeddings)
         if model := run.checkpoint.load_model("scorer"):

@@ -76,7 +76,7 @@ def train(
         progress(RESUMING, 0)
     run = Run(graph, settings, chosen_device, seed, progress, effort, team, checkpoint)
     with _torch_settings(chosen_device):
-        trained = ScorerTraining(run, held_out, missing, deadline).run(0.35 if method == "cqd-a" else 0.3)
+        trained = ScorerTraining(run, held_out, missing, deadline).run()
         model = trained.model if method == "cqd-a" or not team.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
     return model

@@ -55,7 +55,7 @@ class Queries:
         groups, found = [0], list[int]()
         for node, parent in enumerate(self.shape.parents):
             if parent in groups:
-                (groups if self.relations[0, node] == SAME else found).append(node)
+                (groups if (self.relations[:1, node] == SAME).any() else found).append(node)
         return found
 
     def subtree(self, root: int) -> "Queries":
