@@ -13,6 +13,7 @@ from typing import Any
 import rdflib
 from rdflib import plugin
 from rdflib.plugins.sparql import operators
+from rdflib.plugins.sparql.parserutils import value
 from rdflib.plugins.sparql.processor import SPARQLProcessor
 from rdflib.plugins.sparql.sparql import Query, SPARQLError
 from rdflib.query import Processor, Result
@@ -65,10 +66,9 @@ class Registration:
 
 def _registration_for(graph: rdflib.Graph) -> Registration | None:
     for registration in reversed(_registrations):
-        if not registration.graphs or any(
-            graph.store is own.store and _is_part_of(graph, own) for own in registration.graphs
-        ):
-            return registration
+        for own in registration.graphs or [graph]:
+            if graph is own or (graph.store is own.store and _is_part_of(graph, own)):
+                return registration
     return None
 
 
@@ -81,17 +81,31 @@ def _written(term: rdflib.term.Node) -> str:
     return str(from_rdflib(term))
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=256)
 def _literal(decimal: str) -> rdflib.Literal:
     return rdflib.Literal(decimal, datatype=_DECIMAL, normalize=False)
 
 
+def _evaluated(argument: Any, bindings: Any) -> Any:
+    kind = type(argument)
+    return (
+        argument
+        if kind is rdflib.URIRef
+        else bindings[argument]
+        if kind is rdflib.Variable
+        else value(bindings, argument)
+    )
+
+
 def _score(call: Any, bindings: Any) -> rdflib.Literal:
-    registration, terms = _registration_for(bindings.ctx.graph), call.expr
+    # `call.expr` gives the same, but takes as long as the scoring.
+    arguments = dict.get(call, "expr") or ()
+    registration = _registration_for(bindings.ctx.graph)
     try:
-        if registration and len(terms) == 3:
-            return _literal(registration.answerer.knowledge.score_as_decimal(*map(_written, terms)))
-    except ValueError:
+        if registration and len(arguments) == 3:
+            terms = [_written(_evaluated(each, bindings)) for each in arguments]
+            return _literal(registration.answerer.knowledge.score_as_decimal(*terms))
+    except (KeyError, ValueError):
         pass
     raise SPARQLError("qase:score takes three bound terms, in a graph for which an engine is registered")
 

@@ -9,7 +9,7 @@ import numpy as np
 from qase_sparql.arrays import Ints
 from qase_sparql.engine.explain import Explainer
 from qase_sparql.engine.links import Links
-from qase_sparql.engine.scores import decimal, rounded_one
+from qase_sparql.engine.scores import decimal
 from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
 from qase_sparql.store.base import Call, Store
@@ -92,12 +92,15 @@ class Knowledge:
 
     def score(self, subject: str, predicate: str, value: str) -> float:
         """1 for a stored triple, and else the link's score."""
-        if subject.startswith(("<", "_:")) and not value.startswith(("<", "_:")):
-            return float((subject, predicate, value) in self._literal_triples)
-        return rounded_one(self.links.score(subject, predicate, value))
+        return float(decimal(self._unrounded_score(subject, predicate, value)))
 
     def score_as_decimal(self, subject: str, predicate: str, value: str) -> str:
-        return decimal(self.score(subject, predicate, value), for_store=True)
+        return decimal(self._unrounded_score(subject, predicate, value), for_store=True)
+
+    def _unrounded_score(self, subject: str, predicate: str, value: str) -> float:
+        if not value.startswith(("<", "_:")) and subject.startswith(("<", "_:")):
+            return float((subject, predicate, value) in self._literal_triples)
+        return self.links.score(subject, predicate, value)
 
     @cached_property
     def _literal_triples(self) -> set[tuple[str, str, str]]:

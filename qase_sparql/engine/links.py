@@ -2,8 +2,10 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from qase_sparql.engine.scores import SLACK
 from qase_sparql.models.model import Model
 from qase_sparql.store.graph import Graph
 
+_Scores = TypeVar("_Scores", float, Floats)
 _STRIDE = 1 << 31
+_LEAST_SHARE = 1e-26  # of the floor, so that no link is ruled out by rounding
 _TO_ITSELF = 0.001  # an entity is very like itself, which an embedding takes for a link
 # Each has an index of its own, so that a default query does not wade through unlikely links.
 _LEVELS = (0.0, 0.05 * SLACK, 0.5 * SLACK)
@@ -39,6 +43,7 @@ class Links:
     def __init__(self, graph: Graph, model: Model) -> None:
         """The model must be this graph's: see `Model.for_graph`."""
         self.graph, self.model, self.table = graph, model, model.table
+        self._tail_offsets: list[float] = model.table.tail_offsets.tolist()
         self._edges: dict[tuple[int, float, bool], Edges] = {}
 
     def edges(self, relation: int, threshold: float = 0, predicted_only: bool = False) -> Edges:
@@ -72,18 +77,20 @@ class Links:
 
     def can_rank(self, relation: int) -> bool:
         """Whether links beyond the table have a score."""
-        return math.isfinite(self.table.tail_offsets[relation // 2])
+        return math.isfinite(self._tail_offsets[relation // 2])
 
-    def _tail(self, relation: int, embedding_scores: Floats) -> Floats:
-        """Rises with the embedding's score, and never reaches the table's floor."""
-        excess = embedding_scores - self.table.tail_offsets[relation // 2]
-        share = np.exp(np.maximum(np.minimum(excess, 0), -60), dtype=np.float64) + (1 - 1 / (1 + np.maximum(excess, 0)))
-        return np.asarray(share * (0.49 * self.table.floor))
+    def _tail(self, relation: int, embedding_scores: _Scores, exp: Callable[[Any], Any] = np.exp) -> _Scores:
+        """Rises with the embedding's score, and never reaches the table's floor. For one score or for many."""
+        excess = embedding_scores - self._tail_offsets[relation // 2]
+        above = (excess + abs(excess)) / 2
+        scores: _Scores = (exp(excess - above) + above / (1 + above) + _LEAST_SHARE) * (0.49 * self.table.floor)
+        return scores
 
     def tail_scores(self, sources: Ints, relation: int) -> Floats:
         """[sources, IRIs]: the links that are neither stored nor listed in the table; 0 for the others."""
         embedding = self.model.embedding
         scores = self._tail(relation, embedding.two_way_queries(sources, relation) @ self._iri_embeddings.T)
+        scores = scores.astype(np.float64)
         scores[np.arange(len(sources)), sources] *= _TO_ITSELF
         edges = self.edges(relation)
         for row, (start, count) in enumerate(zip(*edges.spans(sources), strict=True)):
@@ -116,13 +123,13 @@ class Links:
         source, relation, target = ids[subject], 2 * number, ids[value]
         edges, key = self.edges(relation), source * _STRIDE + target
         row = edges.keys.searchsorted(key)
-        if row < len(edges.keys) and edges.keys[row] == key:
+        if row < len(edges.keys) and edges.keys.item(row) == key:
             return float(edges.scores[row])
         if max(source, target) >= self.graph.iri_count or not self.can_rank(relation):
             return 0.0
         embedding = self.model.embedding
-        raw = embedding.two_way_queries(source, relation) @ embedding.entities[target]
-        return float(self._tail(relation, raw)) * (_TO_ITSELF if source == target else 1)
+        raw = float(embedding.two_way_queries(source, relation).dot(embedding.entities[target]))
+        return self._tail(relation, raw, math.exp) * (_TO_ITSELF if source == target else 1)
 
     def keys(self, sources: Ints, relation: int, targets: Ints) -> Ints:
         """A number for each predicted link, the same from either end."""

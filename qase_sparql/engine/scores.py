@@ -1,5 +1,7 @@
 """Scores as users see them."""
 
+from decimal import Decimal
+
 import numpy as np
 
 from qase_sparql.arrays import Floats
@@ -14,15 +16,12 @@ def rounded(scores: Floats) -> Floats:
     return np.asarray(np.round(scores * scale) / scale)
 
 
-def rounded_one(score: float) -> float:
-    return float(f"{score:.{_DIGITS}g}")
-
-
 def decimal(score: float, for_store: bool = False) -> str:
     """As an xsd:decimal in SPARQL's syntax. The store computes with 18 places at most."""
-    if 1e-4 <= score < 1:
+    if 1e-4 <= score < 0.999:
         return f"{score:.{_DIGITS}g}"
-    return np.format_float_positional(round(score, 18) if for_store else score, _DIGITS, fractional=False, trim="0")
+    text = format(Decimal(f"{round(score, 18) if for_store and score < 1e-12 else score:.{_DIGITS}g}"), "f")
+    return text if "." in text else text + ".0"
 
 
 def best_set_size(scores: Floats) -> int:
