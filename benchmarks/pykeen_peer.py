@@ -25,7 +25,7 @@ PATIENCE = 2
 
 def default_rotate(triples, _):
     model = RotatE(triples_factory=triples, random_seed=0)
-    return model, SLCWATrainingLoop(model, triples), {"batch_size": 256}, 10
+    return model, SLCWATrainingLoop(model=model, triples_factory=triples), {"batch_size": 256}, 10
 
 
 def tuned_complex(triples, settings):

@@ -56,13 +56,14 @@ def main() -> None:
     parser.add_argument("--links", type=int, nargs="*", default=[], help="also generated graphs of these sizes")
     arguments = parser.parse_args()
     peers = installed_peers(arguments.peers)
-    print_header("graph", "training", "seconds", "MRR")
-    pykeen = {name: training.compare(peers, name) for name in training.TUNED}
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "music.qase"
         seconds, _ = run_measured([*COMMAND, "train", data_file("graphs/music.ttl.gz"), "--output", model])
-        print(f"\nThe default `train` on music takes {seconds:.0f} s.")
-        print_ratios(queries.measure(peers, model), pykeen["music"])
+        print(f"The default `train` on music takes {seconds:.0f} s.", flush=True)
+        times = queries.measure(peers, model)
+    print_header("graph", "training", "seconds", "MRR")
+    pykeen = {name: training.compare(peers, name) for name in training.TUNED}
+    print_ratios(times, pykeen["music"])
     if arguments.links:
         scale.measure_all(arguments.links)
 
