@@ -81,11 +81,6 @@ def _written(term: rdflib.term.Node) -> str:
     return str(from_rdflib(term))
 
 
-@lru_cache(maxsize=256)
-def _literal(decimal: str) -> rdflib.Literal:
-    return rdflib.Literal(decimal, datatype=_DECIMAL, normalize=False)
-
-
 def _evaluated(argument: Any, bindings: Any) -> Any:
     kind = type(argument)
     return (
@@ -104,7 +99,8 @@ def _score(call: Any, bindings: Any) -> rdflib.Literal:
     try:
         if registration and len(arguments) == 3:
             terms = [_written(_evaluated(each, bindings)) for each in arguments]
-            return _literal(registration.answerer.knowledge.score_as_decimal(*terms))
+            score = registration.answerer.knowledge.score_as_decimal(*terms)
+            return rdflib.Literal(score, datatype=_DECIMAL, normalize=False)
     except (KeyError, ValueError):
         pass
     raise SPARQLError("qase:score takes three bound terms, in a graph for which an engine is registered")

@@ -122,8 +122,8 @@ class Links:
         # As `scores`, without its arrays, which would take ten times as long for one link.
         source, relation, target = ids[subject], 2 * number, ids[value]
         edges, key = self.edges(relation), source * _STRIDE + target
-        row = edges.keys.searchsorted(key)
-        if row < len(edges.keys) and edges.keys.item(row) == key:
+        keys = edges.keys.data
+        if (row := bisect_left(keys, key)) < len(keys) and keys[row] == key:
             return float(edges.scores[row])
         if max(source, target) >= self.graph.iri_count or not self.can_rank(relation):
             return 0.0
