@@ -25,7 +25,7 @@ _ANSWERS_A_QUERY = 12
 _NON_ANSWERS_A_QUERY = 24
 _SCANNED_ENTITIES = 6000
 _BATCHES_A_DRAW = 50
-_SCANNED_IN_ALL = 5_000_000_000  # numbers of the entities' vectors
+_SCANNED_IN_ALL = 1_500_000_000  # numbers of the entities' vectors
 _NARROW = 15
 _DROPPED = -1e4
 
