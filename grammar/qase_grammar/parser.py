@@ -6,21 +6,25 @@ with `?`. Text written from it cannot be read in two ways, so the store sees jus
 
 import json
 import re
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from urllib.parse import urljoin
 
 from lark import Lark, Token, Tree, UnexpectedInput
+from uritools import urijoin
 
 from qase_grammar.errors import SparqlError, unexpected_input
-from qase_grammar.tree import Node, tokens
+from qase_grammar.tree import Node, kind, tokens
 
 # The store recurses on nesting and on chains, and crashes some way past these.
 LONGEST_TEXT = 4_000_000
 DEEPEST_NESTING = 200
 LONGEST_CHAIN = 2_000
-_FLAT_DATA = {"values", "quads", "template", "prologue", "arguments", "update"}
+_FLAT_LISTS = {"values", "quads", "template", "prologue", "arguments", "update"}
+# Each bracket can add six levels to the tree, and the code that walks it takes several frames a level.
+_FRAMES_A_BRACKET = 50
+_BRACKETS = {"LBRACE": 1, "LPAR": 1, "LSQB": 1, "RBRACE": -1, "RPAR": -1, "RSQB": -1}
 
 _SHORT_TEXT = 20_000
 
@@ -71,8 +75,21 @@ def _parse(text: str, start: str, prefixes: Prefixes, base: str | None, check: C
         )
     except UnexpectedInput as error:
         raise unexpected_input(error, text, _parser()) from None
-    _Resolver(dict(prefixes or {}), base).resolve(tree, 0)
+    _check_nesting(tree)
+    _Resolver(dict(prefixes or {}), base).resolve(tree)
     return tree
+
+
+def _check_nesting(tree: Node) -> None:
+    """A level is an open bracket, as the query's author would count them."""
+    depth = deepest = 0
+    for token in tokens(tree):
+        if (depth := depth + _BRACKETS.get(token.type, 0)) > deepest:
+            deepest = depth
+            if deepest > DEEPEST_NESTING:
+                raise SparqlError.at(token, f"nested deeper than the limit of {DEEPEST_NESTING} levels")
+    if deepest * _FRAMES_A_BRACKET > sys.getrecursionlimit():
+        sys.setrecursionlimit(DEEPEST_NESTING * _FRAMES_A_BRACKET)
 
 
 def _parse_with_checks(text: str, start: str, check: Callable[[], None]) -> Node:
@@ -88,10 +105,10 @@ class _Resolver:
         self._prefixes, self._base = prefixes, base
         self._is_first = True
 
-    def resolve(self, node: Node, depth: int) -> None:
-        if depth > DEEPEST_NESTING:
-            raise SparqlError.at(next(tokens(node)), f"nested deeper than the limit of {DEEPEST_NESTING} levels")
-        if len(node.children) > 2 * LONGEST_CHAIN and node.data not in _FLAT_DATA:
+    def resolve(self, node: Node, is_data: bool = False) -> None:
+        """`is_data` holds inside triples that are only written, and never joined."""
+        is_data = is_data or _writes_only(node)
+        if len(node.children) > 2 * LONGEST_CHAIN and not is_data and node.data not in _FLAT_LISTS:
             raise SparqlError.at(next(tokens(node)), f"more than the limit of {LONGEST_CHAIN:,} parts in a row")
         if node.data == "prologue":
             self._declare(node)
@@ -100,7 +117,7 @@ class _Resolver:
             raise SparqlError.at(next(tokens(node)), f"expected a whole number, not {count}")
         for place, child in enumerate(node.children):
             if isinstance(child, Tree):
-                self.resolve(child, depth + 1)
+                self.resolve(child, is_data)
             elif child.type in ("IRI", "PREFIXED_NAME", "A", "STRING", "BOOLEAN") or child[0] == "$":
                 node.children[place] = self._normal(child)
 
@@ -149,14 +166,11 @@ class _Resolver:
             return iri
         if not self._base:
             raise SparqlError.at(token, f"{token} is a relative IRI, and there is no BASE")
-        # urljoin knows only some schemes, and drops an empty fragment.
-        scheme, _, rest = self._base.partition(":")
-        path, mark, fragment = iri.partition("#")
-        try:
-            joined = urljoin("file:" + rest.partition("#")[0], path).removeprefix("file:")
-        except ValueError as error:
-            raise SparqlError.at(token, f"{token} cannot be resolved: {error}") from None
-        return f"{scheme}:{joined}{mark}{fragment}"
+        return urijoin(self._base, iri, strict=True)
+
+
+def _writes_only(node: Node) -> bool:
+    return node.data == "change_data" and kind(node.children[1]) == "DATA"
 
 
 def _unescape(token: Token, margin: int) -> str:

@@ -18,11 +18,13 @@ def in_scope(node: Node) -> set[str]:
 
 
 def projected(select: Node, *trailing_values: Node) -> list[str]:
-    """The columns of a SELECT. For `*` they are in alphabetical order, as the store gives them."""
+    """The columns of a SELECT. For `*` they are in the order in which the query first names them."""
     projection = children(select, "projection")[0]
     if not is_star(select):
         return [variables(part)[-1] for part in projection.children if kind(part) in ("VARIABLE", "alias")]
-    return sorted(set().union(*map(in_scope, [*children(select, "group", "values"), *trailing_values])))
+    parts = [*children(select, "group", "values"), *trailing_values]
+    scope = set[str]().union(*map(in_scope, parts))
+    return [name for name in dict.fromkeys(variables(*parts)) if name in scope]
 
 
 def is_star(select: Node) -> bool:
