@@ -47,7 +47,7 @@ def measure(peers: Path, model: Path) -> Table:
     plain = {"one hop": (one_hop, {}), "up to three hops": (mixed, {}), "one hop, each of a new form": (unshared, {})}
 
     print_header("work", "first, ms", "median, ms", "95th percentile, ms", "a second")
-    for path, works in (("/sparql/exact", plain | {"a heavy join": (heavy, {})}), ("/sparql", plain | features)):
+    for path, works in (("/sparql/exact", plain | {"a heavy join": (heavy, {})}), ("/sparql/hybrid", plain | features)):
         for title, (queries, options) in works.items():
             with serving([*COMMAND, "serve", source, "--model", model]) as connection:
                 table.time(f"{path}: {title}", over_http(connection, path, **options), queries)

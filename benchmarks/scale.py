@@ -39,7 +39,10 @@ def measure(links: int, folder: Path) -> None:
     del graph
     with serving([*COMMAND, "serve", source, "--model", model]) as connection:
         ready = time.perf_counter() - start
-        print(f" {ready:.1f} | {np.median(milliseconds(over_http(connection, '/sparql'), queries)):.2f} |", flush=True)
+        print(
+            f" {ready:.1f} | {np.median(milliseconds(over_http(connection, '/sparql/hybrid'), queries)):.2f} |",
+            flush=True,
+        )
 
 
 def measure_all(sizes: list[int]) -> None:

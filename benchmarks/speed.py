@@ -29,12 +29,12 @@ def print_ratios(times: queries.Table, pykeen: float) -> None:
     def ratio(slower, faster, statistic=np.median):
         return statistic(times[slower]) / statistic(times[faster])
 
-    hybrid, exact = "/sparql: up to three hops", "/sparql/exact: up to three hops"
+    hybrid, exact = "/sparql/hybrid: up to three hops", "/sparql/exact: up to three hops"
     ratios = {
         f"PyKEEN's `predict_target` ({pykeen:.2f} ms) over one hop in Engine": pykeen
         / np.median(times["Engine: one hop"]),
-        "the same, over one hop on /sparql": pykeen / np.median(times["/sparql: one hop"]),
-        "/sparql over /sparql/exact, median": ratio(hybrid, exact),
+        "the same, over one hop on /sparql/hybrid": pykeen / np.median(times["/sparql/hybrid: one hop"]),
+        "/sparql/hybrid over /sparql/exact, median": ratio(hybrid, exact),
         "the same, 95th percentile": ratio(hybrid, exact, lambda each: np.percentile(each, 95)),
         "rdflib-endpoint over /sparql/exact, mean": ratio("rdflib-endpoint: up to three hops", exact, np.mean),
         "/sparql/exact over oxigraph serve, mean": ratio(exact, "oxigraph serve: up to three hops", np.mean),

@@ -46,7 +46,7 @@ def main():
         try:
             for line in server.stderr:
                 print(line, end="", flush=True)
-                if address := re.match(r"Serving at (\S+),", line):
+                if address := re.search(r"(\S+/sparql/hybrid),", line):
                     break
             else:
                 sys.exit("The endpoint did not start.")

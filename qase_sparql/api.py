@@ -46,7 +46,8 @@ class Engine:
         device: str = "auto",
     ) -> None:
         self._sources, self._merge_graphs = sources, merge_graphs
-        self._watch, self._lock = GraphWatch(sources), threading.Lock()
+        self._watch, self._lock = GraphWatch(sources), threading.RLock()
+        self._state_read: list[int] | None = self._watch.state()
         store = load(sources, merge_graphs)
         graph, self.notes = read_graph(store), store.notes
         if model is None:
@@ -62,25 +63,33 @@ class Engine:
 
     @property
     def _answerer(self) -> Answerer:
-        with self._lock:
-            if self._watch.has_changed():
-                self.refresh()
+        self._catch_up()
         return self._live.answerer
 
+    def _catch_up(self) -> None:
+        with self._lock:
+            if self._watch.state() != self._state_read:
+                self.refresh()
+
     def refresh(self) -> None:
-        """Reads the sources again, and lets the predictions follow. For an rdflib graph, this happens by itself."""
-        with self._live.lock:
+        """Reads the sources again, and lets the predictions follow. For an rdflib graph, this happens by itself.
+
+        If it fails, each later call on the engine tries again, so that none answers from outdated data.
+        """
+        with self._lock:
+            self._state_read, state = None, self._watch.state()
             store = load(self._sources, self._merge_graphs)
             self._live.follow(store, read_graph(store))
-            if self._live.is_rough:
+            if self._live.needs_full_pass:
                 self._live.refine()
+            self._state_read, self.notes = state, store.notes
 
     def register_rdflib(self, *graphs: rdflib.Graph) -> Registration:
         """Lets `graph.query()` use qase:score() and SERVICE qase:predict.
 
         That holds for these graphs, or else for those that the engine was made from, or else for all.
         """
-        self._registrations.append(Registration(graphs or self._watch.graphs, lambda: self._answerer, self.query))
+        self._registrations.append(Registration(graphs or self._watch.graphs, self._live, self._catch_up, self.query))
         return self._registrations[-1]
 
     def unregister_rdflib(self) -> None:
@@ -97,13 +106,13 @@ class Engine:
         method: Method = "auto",
         explain: bool = False,
     ) -> QueryResult:
-        options = _options(*map(str, (mode, min_score, top_k, method, explain)))
+        options = _options(*(None if each is None else str(each) for each in (mode, min_score, top_k, method, explain)))
         answerer = self._answerer
         plan = answerer.plan(query)
         is_graph = plan.form in ("construct", "describe")
         answer = answerer.answer(plan, options, "application/n-triples" if is_graph else TSV)
         result = QueryResult(plan.form.upper())
-        result.notes = answer.notes
+        result.notes = tuple(answer.notes)
         if is_graph:
             result.graph = rdflib.Graph()
             for quad in ox.parse(answer.body, ox.RdfFormat.N_TRIPLES):
@@ -134,8 +143,8 @@ class Engine:
 
 
 @lru_cache(maxsize=256)
-def _options(*values: str) -> Options:
-    return Options().updated({name: value for name, value in zip(OPTION_NAMES, values, strict=True) if value != "None"})
+def _options(*values: str | None) -> Options:
+    return Options().updated(dict(zip(OPTION_NAMES, values, strict=True)))
 
 
 def _written(term: Term) -> str:

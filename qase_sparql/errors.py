@@ -29,6 +29,10 @@ class StoreError(QaseError):
     """The store failed on a valid query."""
 
 
+class WriteError(StoreError):
+    """A file cannot be written, as on a full disk."""
+
+
 class TooCostlyError(QaseError):
     """A query passed a limit of memory or size, or crashed the store."""
 

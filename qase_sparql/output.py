@@ -1,10 +1,11 @@
 """Writing a file so that it is either whole or as it was."""
 
+import contextlib
 import os
 import uuid
 from pathlib import Path
 
-from qase_sparql.errors import QaseError
+from qase_sparql.errors import WriteError
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -16,7 +17,13 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        raise QaseError(f"{path}: cannot write the file: {error.strerror}.") from None
+        raise WriteError(f"{path}: cannot write the file: {error.strerror}.") from None
     finally:
         if draft.exists():
             draft.unlink()
+    with contextlib.suppress(OSError):  # not every system can sync a folder, which makes the new name last
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -6,7 +6,7 @@ which answers the block for all its solutions at once.
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -20,8 +20,8 @@ from rdflib.query import Processor, Result
 
 from qase_grammar import parse_query
 from qase_grammar.tree import children, substituted, write
-from qase_sparql.engine.answerer import Answerer
 from qase_sparql.engine.knowledge import NAMESPACE
+from qase_sparql.engine.live import Live
 from qase_sparql.engine.plan import PREDICT_SERVICE
 from qase_sparql.engine.values import values_block
 from qase_sparql.store.base import SCORE_FUNCTION
@@ -38,12 +38,11 @@ class Registration:
     """Undone by `close`, or at the end of a `with` block."""
 
     graphs: Sequence[rdflib.Graph]  # none means every graph
-    refresh: Callable[[], Answerer]
+    live: Live
+    catch_up: Callable[[], None]  # brings `live` up to date with the graphs
     query: Callable[[str], Result]
-    answerer: Answerer = field(init=False)
 
     def __post_init__(self) -> None:
-        self.answerer = self.refresh()
         with _lock:
             _registrations.append(self)
             plugin.register("sparql", Processor, __name__, PredictingProcessor.__name__)
@@ -73,7 +72,7 @@ def _registration_for(graph: rdflib.Graph) -> Registration | None:
 
 
 def _is_part_of(graph: rdflib.Graph, whole: rdflib.Graph) -> bool:
-    return isinstance(whole, rdflib.Dataset) or graph.identifier == whole.identifier
+    return isinstance(whole, rdflib.ConjunctiveGraph) or graph.identifier == whole.identifier
 
 
 @lru_cache(maxsize=100_000)
@@ -82,14 +81,11 @@ def _written(term: rdflib.term.Node) -> str:
 
 
 def _evaluated(argument: Any, bindings: Any) -> Any:
-    kind = type(argument)
-    return (
-        argument
-        if kind is rdflib.URIRef
-        else bindings[argument]
-        if kind is rdflib.Variable
-        else value(bindings, argument)
-    )
+    if type(argument) is rdflib.URIRef:
+        return argument
+    if type(argument) is rdflib.Variable:
+        return bindings[argument]
+    return value(bindings, argument)
 
 
 def _score(call: Any, bindings: Any) -> rdflib.Literal:
@@ -99,7 +95,7 @@ def _score(call: Any, bindings: Any) -> rdflib.Literal:
     try:
         if registration and len(arguments) == 3:
             terms = [_written(_evaluated(each, bindings)) for each in arguments]
-            score = registration.answerer.knowledge.score_as_decimal(*terms)
+            score = registration.live.answerer.knowledge.score_as_decimal(*terms)
             return rdflib.Literal(score, datatype=_DECIMAL, normalize=False)
     except (KeyError, ValueError):
         pass
@@ -120,7 +116,7 @@ class PredictingProcessor(SPARQLProcessor):
             text, initNs, base = getattr(text, "_original_args", ("", initNs, base))
         assert isinstance(text, str)
         if "qase:" in text and (registration := _registration_for(self.graph)):
-            registration.answerer = registration.refresh()
+            registration.catch_up()
             initNs = {"qase": NAMESPACE, **(initNs or {})}
             if "service" in text.lower() and PREDICT_SERVICE in (
                 whole := _standalone(text, initBindings or {}, initNs, base)

@@ -3,14 +3,22 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from qase_sparql import Engine
 from qase_trainer import train
-from tests.running import Server
+from tests.running import Server, run
 
 ROOT = Path(__file__).parents[1]
 CATALOGUE = ROOT / "examples" / "catalogue.ttl"
+CASES = ROOT / "tests" / "cases"
 LEFT_OUT = ROOT / "examples" / "left-out.ttl"
+
+# The same examples on every run, and nothing kept between runs.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -54,3 +62,18 @@ def engine(model_file):
 def server(model_file):
     with Server(CATALOGUE, "--model", model_file) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """A graph too small to learn from, with its model: a server that is given that model starts at once."""
+    folder = tmp_path_factory.mktemp("small")
+    (folder / "small.ttl").write_text("@prefix : <http://e.org/> . :a :knows :b, [ :knows :c ] .")
+    assert run("train", folder / "small.ttl", "--output", folder / "small.qase").returncode == 0
+    return folder / "small.ttl", "--model", folder / "small.qase"
+
+
+@pytest.fixture(scope="module")
+def scratch(small, tmp_path_factory):
+    with Server(*small, "--store", tmp_path_factory.mktemp("store"), "--allow-updates") as server:
+        yield server

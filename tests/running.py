@@ -21,12 +21,19 @@ def run(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
+def refusal(*arguments):
+    """The one line with which `serve` declines to start."""
+    result = run("serve", "--port", 0, *arguments, timeout=20)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    return result.stderr
+
+
 class Server(httpx.Client):
-    def __init__(self, *arguments, environment=None):
+    def __init__(self, *arguments, environment=None, stdin=None):
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         command = [*COMMAND, "serve", "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(
-            command, stderr=self._log, env=os.environ | (environment or {}), start_new_session=True
+            command, stdin=stdin, stderr=self._log, env=os.environ | (environment or {}), start_new_session=True
         )
         while not (address := re.search(r"Serving at (\S+)/sparql,", self.log)):
             assert self.process.poll() is None, self.log
@@ -38,10 +45,10 @@ class Server(httpx.Client):
     def log(self):
         return os.pread(self._log.fileno(), 1 << 26, 0).decode()
 
-    def ask(self, query, path="/sparql", **options):
+    def ask(self, query, path="/sparql/hybrid", **options):
         return self.post(path, data={"query": query, **options})
 
-    def rows(self, query, path="/sparql", **options):
+    def rows(self, query, path="/sparql/hybrid", **options):
         reply = self.ask(query, path, **options)
         assert reply.status_code == 200, reply.text
         names = reply.json()["head"]["vars"]
@@ -49,6 +56,11 @@ class Server(httpx.Client):
 
     def update(self, update, **options):
         return self.post("/update", data={"update": update}, **options)
+
+    def quads(self):
+        """As "subject predicate object graph", in local names."""
+        rows = self.rows("SELECT ?s ?p ?o ?g { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }", "/sparql/exact")
+        return sorted(" ".join(term.rpartition("/")[2] for term in row if term) for row in rows)
 
     def __exit__(self, *details):
         super().__exit__(*details)

@@ -1,11 +1,13 @@
+import gc
 import subprocess
 import sys
+import weakref
 
 import pytest
 import rdflib
 from rdflib.plugins.sparql import prepareQuery
 
-from qase_sparql import Engine
+from qase_sparql import Engine, Model, QaseError
 from tests.conftest import CATALOGUE
 
 C = rdflib.Namespace("http://example.org/catalogue/")
@@ -99,3 +101,68 @@ def test_a_model_follows_its_graph_down_to_nothing_and_back(graph, model_file):
     graph.remove((C.a, None, None))
     graph.addN((*triple, graph) for triple in triples)
     assert engine.score(C.Ledger_Worker, C.ownedBy, C.Ledger_Team) > 0.5
+
+
+def test_nothing_is_answered_from_outdated_data_after_a_refresh_failed(tmp_path):
+    (path := tmp_path / "a.ttl").write_text("<a:a> <a:b> <a:c> .")
+    engine = Engine([graph := rdflib.Graph(), path])
+    graph.add((C.a, C.b, C.c))
+    path.write_text("<a:a> <a:b> .")
+    for call in (engine.refresh, lambda: engine.query("ASK {}"), lambda: engine.query("ASK {}")):
+        with pytest.raises(QaseError, match="line 1"):
+            call()
+    path.write_text("")
+    assert [tuple(row) for row in engine.query("SELECT ?s ?p ?o { ?s ?p ?o }", mode="exact")] == [(C.a, C.b, C.c)]
+
+
+def test_a_removal_from_one_graph_of_a_dataset_is_noticed():
+    dataset = rdflib.Dataset()
+    for name in (C.g, C.h):
+        dataset.graph(name).add((C.s, C.p, C.o))
+    engine, query = Engine(dataset), "SELECT ?g { GRAPH ?g { ?s ?p ?o } }"
+    dataset.graph(C.g).remove((C.s, C.p, C.o))
+    assert [row.g for row in engine.query(query)] == [C.h]
+    dataset.remove_graph(C.h)
+    assert list(engine.query(query)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "datatype"),
+    [
+        ("12", "int"),
+        ("01", "integer"),
+        ("1.50", "decimal"),
+        ("1.5e0", "double"),
+        ("1", "boolean"),
+        ("a\t\x1b", "string"),
+    ],
+)
+def test_a_stored_literal_scores_1_however_it_is_spelled(text, datatype):
+    literal, graph = rdflib.Literal(text, datatype=rdflib.XSD[datatype], normalize=False), rdflib.Graph()
+    engine = Engine(graph.add((C.s, C.p, literal)).add((C.s, C.q, C.o)))
+    assert [engine.score(*link, literal) for link in ((C.s, C.p), (C.s, C.q), (C.o, C.p))] == [1, 0, 0]
+    assert engine.score(C.s, C.p, rdflib.Literal(7)) == 0
+
+
+def test_a_replaced_graph_is_freed_at_once(graph, model_file):
+    engine = Engine(graph, model_file)
+    gc.disable()
+    try:
+        with engine.register_rdflib():
+            graph.add((C.Dublin, C.near, C.Dublin))
+            assert len(engine.query("SELECT * { :Ledger_Worker :ownedBy ?t }", explain=True)) == 1
+            old = weakref.ref(engine.model)
+            graph.add((C.Ledger_Worker, C.ownedBy, C.Ledger_Team))
+            assert engine.model is not old()
+            assert old() is None
+    finally:
+        gc.enable()
+
+
+def test_a_model_with_any_byte_changed_is_refused(small, model_file, tmp_path):
+    for path, step in ((small[2], 1), (model_file, 40_009)):
+        data = path.read_bytes()
+        for place in range(0, len(data), step):
+            (tmp_path / "changed").write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
+            with pytest.raises(QaseError):
+                Model.load(tmp_path / "changed")

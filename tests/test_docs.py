@@ -67,7 +67,7 @@ def test_queries_updates_settings_and_verdicts(engine, model_file, tmp_path):
 
 
 def test_example_scripts(checkout, server, model_file):
-    examples, url = ROOT / "examples", server.url + "/sparql"
+    examples, url = ROOT / "examples", server.url + "/sparql/hybrid"
     for command in (
         [sys.executable, examples / "with_rdflib.py", model_file],
         [sys.executable, examples / "with_sparqlwrapper.py", url],

@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 
 import io
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from qase_sparql.cli import evaluate, explain, query, serve, suggest, train, tun
 from qase_sparql.cli.terminal import say
 from qase_sparql.errors import QaseError
 
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 130, 143
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -57,14 +58,15 @@ def _root(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as RDF and its result formats are, whatever the locale
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # so that what was opened is closed
     try:
         app(prog_name="qase-sparql")
     except QaseError as error:
         say(f"Error: {error}")
         sys.exit(1)
     except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
-            os._exit(_INTERRUPTED)  # a normal exit would wait for the threads that train
+        if stop.code in (_INTERRUPTED, _TERMINATED):
+            os._exit(int(stop.code))  # a normal exit would wait for the threads that train
         raise
     except BrokenPipeError:
         os._exit(0)  # the reader has seen enough; a normal exit would flush, and fail again

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from qase_sparql.cli import parameters
-from qase_sparql.cli.terminal import print_table, progress_display
+from qase_sparql.cli.terminal import note, print_table, progress_display
 from qase_sparql.errors import OptionError
 
 
@@ -29,6 +29,7 @@ def evaluate(
     method: parameters.Method = "auto",
     verdicts: parameters.VerdictsFile = None,
     device: parameters.Device = "auto",
+    input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
     """Measure a model on your own test links or queries. With neither, show its validation figures.
@@ -42,17 +43,20 @@ def evaluate(
     from qase_sparql.output import write_atomically
     from qase_sparql.report.page import model_page
     from qase_trainer import evaluation
-    from qase_trainer.cases import read_cases, sample_cases
+    from qase_trainer.cases import read_cases, sample_cases, usable_links
 
     options = Options(method=method).updated({"min_score": min_score})
     if report:
         parameters.check_output(report)
     cases = read_cases(queries) if queries else []
-    test_graph = test and wiring.graph_of(wiring.open_files([test], merge_graphs))
-    knowledge = wiring.open_knowledge(wiring.open_store(sources, endpoint, merge_graphs), model, device, verdicts)
+    test_graph = test and wiring.graph_of(wiring.open_files([test], None, merge_graphs))
+    knowledge = wiring.open_knowledge(
+        wiring.open_store(sources, endpoint, input_format, merge_graphs), model, device, verdicts
+    )
     if test_graph:
-        links = knowledge.graph.links_from(test_graph)
-        if not len(links := links[~knowledge.graph.has_links(links)]):
+        links, notes = usable_links(knowledge.graph, test_graph, "test", may_be_stored=False)
+        note(notes)
+        if not len(links):
             raise OptionError(f"{test}: it has no link that the sources lack, between entities that they have.")
         cases += sample_cases(knowledge.graph, links, samples)
     result, rows = None, {}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from qase_sparql.cli import parameters
-from qase_sparql.cli.terminal import harmless
+from qase_sparql.cli.escaping import harmless
 
 
 def explain(
@@ -17,6 +17,7 @@ def explain(
     text: parameters.QueryText = None,
     query_file: parameters.QueryFile = None,
     output_format: Annotated[Literal["text", "dot", "json"], Option("--format")] = "text",
+    input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
     """Show a query's CNF computation graph: which patterns are predicted, and which are exact.
@@ -30,7 +31,7 @@ def explain(
     from qase_sparql.engine.plan import Plan
 
     text = parameters.query_text(text, query_file)
-    knowledge = wiring.without_model(wiring.open_files(sources or [], merge_graphs))
+    knowledge = wiring.without_model(wiring.open_files(sources or [], input_format, merge_graphs))
     outline = Outline(
         Plan(text, knowledge.prefixes, knowledge.is_link if sources else lambda _: True), knowledge.prefixes
     )

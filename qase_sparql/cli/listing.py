@@ -4,7 +4,8 @@ import csv
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
-from qase_sparql.cli.terminal import harmless, note, print_table
+from qase_sparql.cli.escaping import escaped, harmless
+from qase_sparql.cli.terminal import note, print_table
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.scores import decimal
 from qase_sparql.engine.suggest import LinkList, Suggestion, as_statements
@@ -31,14 +32,14 @@ def _write(suggestions: Iterable[Suggestion], output_format: str, prefixes: Mapp
             ["score", "subject", "predicate", "object", "already has", "reason"], _table_rows(suggestions, prefixes)
         )
     elif output_format == "tsv":
-        sys.stdout.writelines("\t".join(row) + "\n" for row in _data_rows(suggestions))
+        sys.stdout.writelines(escaped("\t".join(row)) + "\n" for row in _data_rows(suggestions))
     elif output_format == "csv":
-        csv.writer(sys.stdout).writerows(_data_rows(suggestions))
+        csv.writer(sys.stdout).writerows(map(escaped, row) for row in _data_rows(suggestions))
     elif output_format == "nt":
         for each in suggestions:
-            print(f"{each.subject} {each.predicate} {each.object} . # {status}, score {decimal(each.score)}")
+            print(escaped(f"{each.subject} {each.predicate} {each.object} . # {status}, score {decimal(each.score)}"))
     else:
-        sys.stdout.writelines(as_statements(suggestions))
+        sys.stdout.writelines(map(escaped, as_statements(suggestions)))
 
 
 def _listed(terms: list[str], most: int) -> str:

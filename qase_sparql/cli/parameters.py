@@ -11,21 +11,27 @@ from qase_sparql.errors import OptionError
 
 Command = Callable[..., None]
 
-Sources = Annotated[list[Path], Argument(metavar="SOURCE", help="RDF files, or folders of them.")]
-OptionalSources = Annotated[list[Path] | None, Argument(metavar="SOURCE", help="RDF files, or folders of them.")]
+_SOURCES = "RDF files or tables, folders or zip files of them, or - for standard input."
+Sources = Annotated[list[Path], Argument(metavar="SOURCE", help=_SOURCES)]
+OptionalSources = Annotated[list[Path] | None, Argument(metavar="SOURCE", help=_SOURCES)]
+InputFormat = Annotated[
+    Literal["ttl", "nt", "nq", "trig", "n3", "rdf", "owl", "xml", "jsonld", "json", "tsv", "csv"] | None,
+    Option(help="The syntax of standard input, and of the files that you name, whatever their extension."),
+]
 Endpoint = Annotated[str | None, Option(metavar="URL", help="Another SPARQL endpoint, in place of the sources.")]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
 ]
 VerdictsFile = Annotated[Path | None, Option("--verdicts", help="Links that you accepted or rejected.")]
-MergeGraphs = Annotated[bool, Option(help="Copy the triples of named graphs into the default graph.")]
+MergeGraphs = Annotated[bool, Option(help="Show the sources' named graphs in the default graph too.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where tensor code runs.")]
 
 TrainedMethods = Annotated[Literal["all", "cqd-a", "qase"], Option("--method", help="Which methods to fit.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
 
+ModeName = Literal["hybrid", "fallback", "predicted", "exact"]
 Mode = Annotated[
-    Literal["hybrid", "fallback", "predicted", "exact"],
+    ModeName,
     Option(help="Stored then predicted rows; predicted only if none is stored; only predicted; standard SPARQL."),
 ]
 MinScore = Annotated[
@@ -42,7 +48,7 @@ QueryFile = Annotated[Path | None, Option(help="A file that holds the query.")]
 
 
 def query_text(text: str | None, file: Path | None) -> str:
-    from qase_sparql.store.files import read_text
+    from qase_sparql.store.sources.files import read_text
 
     if text is not None and file is None:
         return text
@@ -53,9 +59,10 @@ def query_text(text: str | None, file: Path | None) -> str:
 
 def check_output(output: Path) -> None:
     """Before the long work, whose result would otherwise be lost."""
-    from qase_sparql.store.files import SYNTAXES, TABLES, extension
+    from qase_sparql.store.sources.files import extension
+    from qase_sparql.store.sources.syntaxes import EXTENSIONS
 
     if output.is_dir() or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
         raise OptionError(f"{output}: the output must be a file, in a folder that exists and can be written.")
-    if output.exists() and extension(output) in (*SYNTAXES, *TABLES):
+    if output.exists() and extension(output) in (*EXTENSIONS, ".zip"):
         raise OptionError(f"{output}: this is a data file, and will not be replaced. Choose another name.")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from qase_sparql.cli import parameters
+from qase_sparql.cli.escaping import as_spreadsheet_text, escaped, escaped_in_xml
 from qase_sparql.cli.terminal import note, print_table
 
 _FOR_ROWS = {
@@ -35,6 +36,7 @@ def query(
     explain: parameters.Explain = False,
     verdicts: parameters.VerdictsFile = None,
     device: parameters.Device = "auto",
+    input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
     """Answer one query: stored rows, then predicted ones.
@@ -52,7 +54,7 @@ def query(
 
     options = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
     text = parameters.query_text(text, query_file)
-    store = wiring.open_store(sources, endpoint, merge_graphs)
+    store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
     # Read first, so that no model is trained for a query that is wrong or that cannot use one.
     draft = Plan(text, default_prefixes(store), lambda _: True)
     predicts = mode != "exact" and (draft.selection or draft.blocks or draft.uses_score)
@@ -69,6 +71,13 @@ def query(
         prefixes = answerer.knowledge.prefixes | draft.declared_prefixes
         print_table([name[1:] for name in header], ([readable(cell, prefixes) for cell in row] for row in rows))
     else:
-        sys.stdout.buffer.write(answer.body + b"\n" * (not answer.body.endswith(b"\n")))
+        text = answer.body.decode().removesuffix("\n") + "\n"
+        sys.stdout.buffer.write(_harmless(text, media_type).encode())
     sys.stdout.flush()
-    note(answer.notes)
+    note([*store.new_notes(), *answer.notes])
+
+
+def _harmless(text: str, media_type: str) -> str:
+    if media_type == "text/csv":
+        return as_spreadsheet_text(text)
+    return escaped_in_xml(text) if media_type.endswith("xml") else escaped(text)

@@ -1,11 +1,14 @@
 """`qase-sparql serve`."""
 
+import os
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from qase_sparql.cli import parameters
+from qase_sparql.errors import QaseError
 
 
 def serve(
@@ -28,14 +31,21 @@ def serve(
         list[str] | None, Option(metavar="ORIGIN", help="A site whose pages may read answers, or *.")
     ] = None,
     timeout: Annotated[float, Option(min=0.001, metavar="SECONDS", help="Stop a request after this long.")] = 30,
-    mode: parameters.Mode = "hybrid",
+    mode: Annotated[
+        parameters.ModeName | None,
+        Option(help="The mode of every request to /sparql that names none. Without it, /sparql is standard SPARQL."),
+    ] = None,
     min_score: parameters.MinScore = "0.5",
     top_k: parameters.TopK = 1000,
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
     verdicts: parameters.VerdictsFile = None,
     device: parameters.Device = "auto",
-    merge_graphs: parameters.MergeGraphs = True,
+    input_format: parameters.InputFormat = None,
+    merge_graphs: Annotated[
+        bool | None,
+        Option(help="Show the sources' named graphs in the default graph too. On at first; a --store remembers it."),
+    ] = None,
 ) -> None:
     """Run a SPARQL endpoint, with a workbench at /. The answer options set its defaults.
 
@@ -44,10 +54,19 @@ def serve(
     qase-sparql serve music.ttl --store data --allow-updates
     qase-sparql serve --endpoint http://localhost:3030/music/sparql
     """
+    if not hasattr(os, "fork") or not all(map(_can_import, ("fcntl", "resource"))):
+        raise QaseError("serve needs a system that can fork, such as Linux, macOS or WSL. Other commands work here.")
     from qase_sparql.cli import serving
     from qase_sparql.engine.options import Options
 
-    defaults = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
-    data = serving.Data(sources or [], endpoint, store, allow_updates, merge_graphs)
+    defaults = Options(top_k=top_k, method=method, explain=explain).updated({"mode": mode, "min_score": min_score})
+    data = serving.Data(sources or [], input_format, endpoint, store, allow_updates, merge_graphs)
     access = serving.Access(host, port, tuple(allow_host or ()), tuple(cors or ()), tuple(allow_service or ()))
-    serving.run(data, access, serving.Predictions(model, verdicts, device, defaults), timeout)
+    serving.run(data, access, serving.Predictions(model, verdicts, device, defaults, mode is not None), timeout)
+
+
+def _can_import(module: str) -> bool:
+    try:
+        return bool(import_module(module))
+    except ImportError:
+        return False

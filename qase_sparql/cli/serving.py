@@ -11,28 +11,32 @@ from qase_sparql.cli import wiring
 from qase_sparql.cli.terminal import note, say, working
 from qase_sparql.engine.live import Live
 from qase_sparql.engine.options import Options
-from qase_sparql.errors import OptionError
+from qase_sparql.errors import OptionError, WriteError
 from qase_sparql.models.model import Model
 from qase_sparql.models.verdicts import read_verdicts
 from qase_sparql.server.access import TOKEN_VARIABLE
 from qase_sparql.server.app import ServerSettings, create_app
+from qase_sparql.server.description import EXACT, HYBRID, STANDARD, what_it_gives
 from qase_sparql.server.gate import RUNNING_AT_ONCE
 from qase_sparql.server.run import Listener
 from qase_sparql.server.updating import Updater
 from qase_sparql.server.watching import watching
-from qase_sparql.store.base import Call, Store
-from qase_sparql.store.disk import StoreFolder
-from qase_sparql.store.sources import load
-from qase_sparql.store.workers import Nursery, Pool, WorkerStore
+from qase_sparql.store.base import Store
+from qase_sparql.store.disk.folder import StoreFolder
+from qase_sparql.store.sources import load, source_files
+from qase_sparql.store.workers import ForkServer, Pool, WorkerStore
 
 
 @dataclass(frozen=True)
 class Data:
+    """Where the triples come from."""
+
     sources: list[Path]
+    input_format: str | None
     endpoint: str | None
     folder: Path | None
     allow_updates: bool
-    merge_graphs: bool
+    merge_graphs: bool | None
 
     def __post_init__(self) -> None:
         if bool(self.endpoint) == bool(self.sources or self.folder):
@@ -45,6 +49,8 @@ class Data:
 
 @dataclass(frozen=True)
 class Access:
+    """Who may reach the server, and whom it may reach."""
+
     host: str
     port: int
     hosts: tuple[str, ...]
@@ -54,18 +60,22 @@ class Access:
 
 @dataclass(frozen=True)
 class Predictions:
+    """How the server guesses."""
+
     model: Path | None
     verdicts: Path | None
     device: str
     defaults: Options
+    has_default_mode: bool
 
 
 @dataclass(frozen=True)
 class _Backend:
+    """The store that is served."""
+
     store: Store
     is_alive: Callable[[], bool] = lambda: True
-    updated: Callable[[str, Call], Store] | None = None
-    own_model: Path | None = None  # where a store folder keeps its model
+    folder: StoreFolder | None = None
 
 
 def run(data: Data, access: Access, predictions: Predictions, timeout: float) -> None:
@@ -77,11 +87,11 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
             backend = _open_backend(data, stack)
         live = _open_live(backend, predictions, access.services)
         updater, is_alive = None, backend.is_alive
-        if data.allow_updates and backend.updated:
+        if data.allow_updates and backend.folder:
             with working("Getting ready for updates"):
                 live.prepare_to_follow()
-            updater = stack.enter_context(contextlib.closing(Updater(live, backend.updated)))
-        del backend  # and with it the first snapshot, once that is outdated
+            updater = stack.enter_context(contextlib.closing(Updater(live, backend.folder)))
+        del backend  # and with it the first state of the data, once that is outdated
         takers = {
             predictions.model: lambda path: live.replace_model(Model.load(path)),
             predictions.verdicts: lambda path: live.replace_verdicts(read_verdicts(path)),
@@ -89,37 +99,46 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
         stack.enter_context(watching({path: taker for path, taker in takers.items() if path}, say))
         live.answerer.plan("ASK {}")  # builds the parser before the first request has to
         settings = ServerSettings(
-            predictions.defaults, timeout, listener.allowed_hosts(access.hosts), access.origins, token, is_alive
+            predictions.defaults,
+            predictions.has_default_mode,
+            timeout,
+            listener.allowed_hosts(access.hosts),
+            access.origins,
+            token,
+            is_alive,
         )
         app = create_app(live, updater, settings)
         listener.start()
-        say(f"Serving at {listener.url}/sparql, and without predictions at {listener.url}/sparql/exact")
+        mode = predictions.defaults.mode if predictions.has_default_mode else None
+        say(f"Serving at {listener.url}{STANDARD}, {what_it_gives(STANDARD, mode)}")
+        say(*(f"       and {listener.url}{path}, {what_it_gives(path, mode)}" for path in (HYBRID, EXACT)))
         say(f"The workbench is at {listener.url}/")
         listener.serve(app, drain_seconds=timeout)
 
 
 def _open_backend(data: Data, stack: contextlib.ExitStack) -> _Backend:
     if data.endpoint:
-        return _Backend(wiring.open_store(None, data.endpoint, data.merge_graphs))
-    folder = data.folder and stack.enter_context(
-        contextlib.closing(StoreFolder(data.folder, data.sources, data.merge_graphs))
-    )
-    nursery = stack.enter_context(
-        contextlib.closing(Nursery(partial(load, [] if folder else data.sources, data.merge_graphs)))
-    )
-    readers = Pool(nursery, RUNNING_AT_ONCE)
-    note(folder.notes if folder else nursery.notes)
-    if not folder:
-        return _Backend(WorkerStore(readers, nursery.prefixes), lambda: nursery.is_alive)
-    updated = partial(folder.updated, writer=Pool(nursery, 1), readers=readers)
-    return _Backend(updated("", Call()), lambda: nursery.is_alive, updated, folder.model_file)
+        return _Backend(wiring.open_store(None, data.endpoint, None, True))
+    files = source_files(data.sources, data.input_format)
+    folder = None
+    if data.folder:
+        folder = stack.enter_context(contextlib.closing(StoreFolder(data.folder, files, data.merge_graphs)))
+    in_memory = partial(load, [] if folder else files, data.merge_graphs is not False)
+    fork_server = stack.enter_context(contextlib.closing(ForkServer(in_memory)))
+    readers = Pool(fork_server, RUNNING_AT_ONCE)
+    note(folder.notes if folder else fork_server.notes)
+    store = folder.view(readers, Pool(fork_server, 1)) if folder else WorkerStore(readers, fork_server.prefixes)
+    return _Backend(store, lambda: fork_server.is_alive, folder)
 
 
 def _open_live(backend: _Backend, predictions: Predictions, services: tuple[str, ...]) -> Live:
     """A store folder keeps the model that was trained for it, so that a restart after updates need not train."""
-    own = backend.own_model
-    model = predictions.model or (own if own and own.exists() else None)
+    folder = backend.folder
+    model = predictions.model or (folder.model_file if folder and folder.has_model else None)
     live = wiring.open_live(backend.store, model, predictions.device, predictions.verdicts, services)
-    if own and not model and live.trained.adapter:
-        live.trained.save(own)
+    if folder and not model and live.trained.adapter:
+        try:
+            folder.keep_model(live.trained.save)
+        except WriteError as error:
+            note([f"The model is not kept with the store. {error}"])
     return live

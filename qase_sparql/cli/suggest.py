@@ -27,6 +27,7 @@ def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, 
         output_format: Format = "table",
         verdicts: parameters.VerdictsFile = None,
         device: parameters.Device = "auto",
+        input_format: parameters.InputFormat = None,
         merge_graphs: parameters.MergeGraphs = True,
     ) -> None:
         from qase_sparql.cli import listing, wiring
@@ -34,7 +35,7 @@ def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, 
         from qase_sparql.engine.suggest import predicted_links
 
         lowest = Options().updated({"min_score": min_score}).min_score
-        store = wiring.open_store(sources, endpoint, merge_graphs)
+        store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
         knowledge = (
             wiring.open_knowledge(store, model, device, verdicts)
             if model or name != "audit"

@@ -1,21 +1,16 @@
 """Writing for a person at a terminal. Results go to standard output, and all else to standard error."""
 
 import contextlib
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TextIO
 
+from qase_sparql.cli.escaping import harmless
+
 if TYPE_CHECKING:
     from qase_trainer.progress import Progress
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDEST_PADDING = 60
-
-
-def harmless(text: str) -> str:
-    """With control characters spelled out, so that data cannot steer the terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def say(*messages: str) -> None:

@@ -26,6 +26,7 @@ def train(
     seed: parameters.Seed = 0,
     device: parameters.Device = "auto",
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+    input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
     """Learn which links a graph is missing. If it is stopped, the same command goes on from there.
@@ -40,7 +41,9 @@ def train(
 
     if output:
         parameters.check_output(output)
-    store = wiring.open_store(sources, endpoint, merge_graphs)
+    else:
+        wiring.check_cache()
+    store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
     graph, prefixes = wiring.graph_of(store), store.prefixes
     del store  # on a large graph it holds gigabytes
     to_save = _SECONDS_TO_SAVE_AND_EXIT + graph.entity_count / _ENTITIES_SAVED_A_SECOND
@@ -64,7 +67,6 @@ def train(
         )
     if not team.leads:
         return
-    if output:
-        model.save(output)
+    model.save(output := output or wiring.cache_file(graph))
     print_summary(model.report, prefixes)
-    say(f"The model is in {output or wiring.save_in_cache(model, graph)}.")
+    say(f"The model is in {output}.")

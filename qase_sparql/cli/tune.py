@@ -17,6 +17,7 @@ def tune(
     time_limit: Annotated[float | None, Option(min=0, metavar="SECONDS", help="For each trial's training.")] = None,
     seed: parameters.Seed = 0,
     device: parameters.Device = "auto",
+    input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
     """Search for the settings that suit a graph best.
@@ -33,6 +34,8 @@ def tune(
         say(f"Trial {number} of {trials}{'' if settings else ', the defaults'}: macro F1 {quality:.3f}")
 
     parameters.check_output(output)
-    best = tuning.tune(wiring.open_files(sources, merge_graphs), trials, method, seed, device, time_limit, report)
+    best = tuning.tune(
+        wiring.open_files(sources, input_format, merge_graphs), trials, method, seed, device, time_limit, report
+    )
     write_atomically(output, tuning.as_toml(best).encode())
     say(f"The best settings are in {output}.")

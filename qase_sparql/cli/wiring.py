@@ -1,6 +1,7 @@
 """From a command's arguments to the store, the graph and the model."""
 
 import contextlib
+import tempfile
 from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
@@ -11,26 +12,28 @@ from qase_sparql.cli.summary import print_summary
 from qase_sparql.cli.terminal import note, progress_display, say, working
 from qase_sparql.engine.knowledge import Knowledge
 from qase_sparql.engine.live import Live
-from qase_sparql.errors import ModelError, OptionError, QaseError
+from qase_sparql.errors import ModelError, OptionError, WriteError
 from qase_sparql.models.model import Model
 from qase_sparql.models.verdicts import read_verdicts
 from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.graph import Graph, read_graph
-from qase_sparql.store.sources import load
+from qase_sparql.store.sources import load, source_files
 
 
-def open_files(sources: list[Path], merge_graphs: bool) -> EmbeddedStore:
+def open_files(sources: list[Path], input_format: str | None, merge_graphs: bool) -> EmbeddedStore:
     with working("Loading the data"):
-        return load(sources, merge_graphs)
+        store = load(source_files(sources, input_format), merge_graphs)
+    note(store.notes)
+    return store
 
 
-def open_store(sources: list[Path] | None, endpoint: str | None, merge_graphs: bool) -> Store:
+def open_store(sources: list[Path] | None, endpoint: str | None, input_format: str | None, merge_graphs: bool) -> Store:
     if bool(sources) == bool(endpoint):
         raise OptionError("Give either SOURCE files or --endpoint.")
     if sources:
-        return open_files(sources, merge_graphs)
-    from qase_sparql.store.remote import RemoteStore
+        return open_files(sources, input_format, merge_graphs)
+    from qase_sparql.store.remote.store import RemoteStore
 
     return RemoteStore(str(endpoint))
 
@@ -38,7 +41,7 @@ def open_store(sources: list[Path] | None, endpoint: str | None, merge_graphs: b
 def graph_of(store: Store) -> Graph:
     with working("Reading the graph"):
         graph = read_graph(store)
-    note(store.notes)
+    note(store.new_notes())
     return graph
 
 
@@ -67,7 +70,6 @@ def open_knowledge(store: Store, model_file: Path | None, device: str, verdicts_
 
 def without_model(store: Store, needs_graph: bool = True) -> Knowledge:
     graph = graph_of(store) if needs_graph else read_graph(load([]))
-    note(() if needs_graph else store.notes)
     return Knowledge(store, graph, Model.untrained(graph, "No model is loaded, so nothing is predicted."))
 
 
@@ -79,30 +81,37 @@ def cache_file(graph: Graph) -> Path:
     return cache_folder() / f"{graph.fingerprint[:32]}.qase"
 
 
-def save_in_cache(model: Model, graph: Graph) -> Path:
-    path = cache_file(graph)
+def check_cache() -> None:
+    """Before the long work, whose result would otherwise be lost."""
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
     except OSError as error:
-        raise QaseError(f"{path.parent}: cannot make the cache folder: {error.strerror}.") from None
-    model.save(path)
-    return path
+        cause = f"cannot write to the cache folder: {error.strerror}"
+        raise WriteError(f"{cache_folder()}: {cause}. Set XDG_CACHE_HOME, or use `train --output`.") from None
 
 
 def _cached_model(store: Store, graph: Graph, device: str) -> Model:
     """This version's own, or else one that another version cached: it may have been trained with options."""
-    own = cache_file(graph)
+    own, is_cached = cache_file(graph), True
     for path in [own, *sorted(own.parents[1].glob(f"*/{own.name}"), reverse=True)]:
         with contextlib.suppress(ModelError):
             return Model.load(path)
-    say(f"Training a model on {len(graph.links):,} links. It is cached, so this happens once for this data.")
+    try:
+        check_cache()
+    except WriteError as error:
+        note([f"The model will not be cached. {error}"])
+        is_cached = False
+    once = " It is cached, so this happens once for this data."
+    say(f"Training a model on {len(graph.links):,} links." + once * is_cached)
     with progress_display() as progress:
         from qase_trainer import train
 
         model = train(graph, device=device, progress=progress, checkpoints=cache_folder())
     print_summary(model.report, store.prefixes)
     try:
-        save_in_cache(model, graph)
-    except QaseError as error:
+        if is_cached:
+            model.save(own)
+    except WriteError as error:
         note([f"The model is not cached. {error}"])
     return model

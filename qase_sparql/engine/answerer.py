@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 
 import pyoxigraph as ox
@@ -18,6 +18,7 @@ from qase_sparql.engine.prediction import Prediction
 from qase_sparql.errors import QueryError
 from qase_sparql.store.base import TSV, Call, Chunks, Dataset
 from qase_sparql.store.embedded import from_table, serialise
+from qase_sparql.store.xml_output import well_formed
 
 _CHUNK = 1 << 20
 
@@ -25,8 +26,9 @@ _CHUNK = 1 << 20
 class Answer:
     """Read `chunks` as they come, or `body` for all of them."""
 
-    def __init__(self, chunks: Chunks, notes: tuple[str, ...]) -> None:
-        self.chunks, self.notes = chunks, notes
+    def __init__(self, chunks: Chunks, media_type: str, notes: Iterable[str]) -> None:
+        self.notes = list(notes)  # XML may add one as it is read
+        self.chunks = well_formed(chunks, self.notes.append) if media_type.endswith("xml") else chunks
 
     @cached_property
     def body(self) -> bytes:
@@ -65,10 +67,10 @@ class Answerer:
                     text = BlockRewriter(plan, options, prediction).standard_query()
                 elif plan.selection:
                     table = Merge(plan, plan.selection, options, prediction).table().encode()
-                    return Answer(_converted(table, media_type), tuple(notes))
+                    return Answer(_converted(table, media_type), media_type, notes)
                 else:
                     prediction.note(plan.why_exact)
-        return Answer(self._from_store(plan, text, media_type, call), tuple(notes))
+        return Answer(self._from_store(plan, text, media_type, call), media_type, notes)
 
     def _from_store(self, plan: Plan, text: str, media_type: str, call: Call) -> Chunks:
         with placed_errors(plan):

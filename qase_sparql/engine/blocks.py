@@ -77,7 +77,7 @@ class BlockRewriter:
         columns = {name: [row[place] for row in rows] for place, name in enumerate(names)}
         shown = " ".join(names if block.score_variable else names[:-1])
         # Inside OPTIONAL or EXISTS, a bare VALUES would be read again for every row.
-        block_text = values_block(columns)
+        block_text = values_block(columns, self._prediction.most_values)
         return f"{{ SELECT {shown} {{ {block_text} }} }}" if shown else f"VALUES () {{ {'()' * len(rows)} }}"
 
     def _seeds(self, lineage: list[Node], used: set[str]) -> tuple[list[str], list[str], list[list[str]]]:
@@ -115,7 +115,7 @@ class BlockRewriter:
         """Each row as a line that starts with the number of its seed, and its score."""
         prediction, options = self._prediction, block.options
         outputs = [prediction.seed, *columns]
-        seeds = values_block({prediction.seed: list(map(str, range(count))), **given})
+        seeds = values_block({prediction.seed: list(map(str, range(count))), **given}, prediction.most_values)
         inside = write(block.pattern) if child(block.pattern, "subselect") else write(*block.pattern.children[1:-1])
         stored = prediction.select(f"SELECT {' '.join(outputs)} {self._dataset} {{ {seeds} {inside} }}")
         if options.mode != "predicted":

@@ -1,9 +1,8 @@
 """Why a link is predicted, in words that a curator can check against the graph."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ Triple = tuple[str, str, str]
 
 _WEAKEST_RULE = 0.05
 _QUOTE_MARGIN = 45
+_MOST_CACHED = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,19 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, links: Links, prefixes: Mapping[str, str]) -> None:
+    def __init__(self, links: Links, labels: Labels) -> None:
         self._links, self._graph, self._table = links, links.graph, links.table
-        self.labels = Labels(links.graph, prefixes)
-        self.of_link = lru_cache(maxsize=10_000)(self._of_link)
+        self.labels = labels
+        # Not an lru_cache, whose hold on a bound method would keep a replaced graph in memory.
+        self._explained: dict[tuple[int, ...], Explanation] = {}
+
+    def of_link(self, *link: int) -> Explanation:
+        """Of a subject, a predicate and an object."""
+        if not (found := self._explained.get(link)):
+            if len(self._explained) >= _MOST_CACHED:
+                self._explained.clear()
+            found = self._explained[link] = self._of_link(*link)
+        return found
 
     def of_solution(self, assumed: Ints, score: float) -> tuple[str, str]:
         """The assumed links as N-Triples, and the reasons for them."""

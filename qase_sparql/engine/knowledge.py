@@ -8,13 +8,15 @@ import numpy as np
 
 from qase_sparql.arrays import Ints
 from qase_sparql.engine.explain import Explainer
+from qase_sparql.engine.labels import Labels
 from qase_sparql.engine.links import Links
 from qase_sparql.engine.scores import decimal
 from qase_sparql.errors import OptionError
 from qase_sparql.models.model import Model
 from qase_sparql.store.base import Call, Store
 from qase_sparql.store.graph import Graph
-from qase_sparql.store.terms import COMMON_PREFIXES, in_full, local_name, shorten
+from qase_sparql.store.literals import stored_spelling
+from qase_sparql.store.terms import COMMON_PREFIXES, local_name, shorten
 
 if TYPE_CHECKING:
     from qase_sparql.models.cones.predictor import ConePredictor
@@ -38,8 +40,12 @@ class Knowledge:
         self._lookups: dict[str, Ints] = {}
 
     @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.graph, self.prefixes)
+
+    @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.links, self.prefixes)
+        return Explainer(self.links, self.labels)
 
     @cached_property
     def cones(self) -> "ConePredictor":
@@ -98,14 +104,8 @@ class Knowledge:
         return decimal(self._unrounded_score(subject, predicate, value), for_store=True)
 
     def _unrounded_score(self, subject: str, predicate: str, value: str) -> float:
-        if not value.startswith(("<", "_:")) and subject.startswith(("<", "_:")):
-            return float((subject, predicate, value) in self._literal_triples)
-        return self.links.score(subject, predicate, value)
-
-    @cached_property
-    def _literal_triples(self) -> set[tuple[str, str, str]]:
-        terms, predicates = self.graph.terms, self.graph.predicates
-        return {
-            (terms[subject], predicates[used], in_full(terms[value]))
-            for subject, used, value in self.graph.values.tolist()
-        }
+        if not value.startswith(('"', "<<")):
+            return self.links.score(subject, predicate, value)
+        ids, number = self.graph.term_ids, self.graph.predicate_ids.get(predicate)
+        literal = ids.get(value) or ids.get(stored_spelling(value))
+        return float([number, literal] in self.labels.values_of(ids.get(subject, -1)))

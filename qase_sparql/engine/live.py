@@ -32,7 +32,6 @@ class Live:
     ) -> None:
         self._verdicts, self._device, self._services = verdicts, device, services
         self.lock = threading.RLock()  # held while anything is replaced
-        self._full_pass = Deadline()
         self._use(store, graph, trained)
 
     def _use(self, store: Store, graph: Graph, trained: Model) -> None:
@@ -60,34 +59,29 @@ class Live:
     def follow(self, store: Store, graph: Graph) -> None:
         """Predictions near what changed follow at once. `refine` brings the rest."""
         with self.lock:
-            self._full_pass.cancel()
             old = self.answerer.knowledge.graph
             follower = self._follower or self._start(self.trained, old)
             is_same = graph.terms == old.terms and graph.fingerprint == old.fingerprint
             self._publish(store, graph, self.trained, follower if is_same or not follower else follower.moved_to(graph))
 
     @property
-    def is_rough(self) -> bool:
-        return bool(self._follower and self._follower.is_rough)
+    def needs_full_pass(self) -> bool:
+        return bool(self._follower and self._follower.needs_full_pass)
 
-    def refine(self) -> None:
-        """A full pass over the present data, which gives way to any newer change."""
+    def refine(self, deadline: Deadline | None = None) -> None:
+        """A full pass over the present data. Changes that come meanwhile do not stop it, and keep their own scores."""
         with self.lock:
-            self._full_pass = deadline = Deadline()
-            knowledge, trained = self.answerer.knowledge, self.trained
-        follower = self._start(trained, knowledge.graph, deadline)
-        if follower:
-            follower.warm_up()
+            graph, trained = self.answerer.knowledge.graph, self.trained
+        if follower := self._start(trained, graph, deadline):
+            follower.warm_up(deadline)
         with self.lock:
-            if not deadline.passed:
+            knowledge = self.answerer.knowledge
+            if follower and self._follower and trained is self.trained and not (deadline and deadline.passed):
+                follower = follower if knowledge.graph is graph else follower.caught_up_with(self._follower)
                 self._publish(knowledge.store, knowledge.graph, trained, follower)
-
-    def stop_refining(self) -> None:
-        self._full_pass.cancel()
 
     def replace_model(self, trained: Model) -> None:
         with self.lock:
-            self._full_pass.cancel()
             self._use(self.answerer.knowledge.store, self.answerer.knowledge.graph, trained)
 
     def replace_verdicts(self, verdicts: Verdicts) -> None:

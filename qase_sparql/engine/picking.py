@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qase_grammar.cnf import CnfGraph
-from qase_sparql.arrays import Ints, rank_in_group
+from qase_sparql.arrays import Ints, chunks, rank_in_group
 from qase_sparql.engine.bindings import Bindings
 from qase_sparql.engine.joins import RANKED_ROWS
 from qase_sparql.engine.options import Options
@@ -74,7 +74,8 @@ class Picker:
         start, size, waiting = 0, min(2 * quota, _LARGEST_BATCH), np.arange(len(table))
         while len(waiting):
             due = ranks[waiting] < start + size
-            for row in self.finish(solutions, waiting[due]):
+            batches = chunks(waiting[due], self.prediction.most_values)
+            for row in (row for batch in batches for row in self.finish(solutions, batch)):
                 identity = self.identity(row.line)
                 if identity not in seen and identity not in self.known:
                     seen.add(identity)

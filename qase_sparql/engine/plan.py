@@ -11,6 +11,7 @@ from qase_grammar import SparqlError, parse_query, parse_update
 from qase_grammar.cnf import CnfGraph, Lookup, is_variable
 from qase_grammar.elements import FreshVariables
 from qase_grammar.rules import broken_rules
+from qase_grammar.scope import is_star, projected
 from qase_grammar.translate import Translator
 from qase_grammar.tree import Node, child, children, descendants, tokens, write
 from qase_sparql.deadline import Deadline
@@ -65,6 +66,8 @@ class Plan:
         prologue, self.body, *_ = *children(self.tree), self.tree  # an update may have no operation
         self.form = "update" if is_update else str(self.body.data)
         self.prologue = write(prologue) + " "
+        if self.form == "select":
+            _name_columns(self.body, children(self.tree, "values"))
         self.text = write(self.tree)
         self.dataset = " ".join("FROM " + write(*node.children[1:]) for node in children(self.body, "dataset", "using"))
         may_call_out = is_update or "service" in self.text.lower()
@@ -94,6 +97,13 @@ class Plan:
     def refusal(self, error: SyntaxError) -> QueryError:
         """For a text that the store did not accept: its place and cause, where we can find them."""
         return QueryError(str(next(broken_rules(self._parse(self._written)), f"This is not valid SPARQL: {error}")))
+
+    @property
+    def asks_for_guesses(self) -> bool:
+        """Whether the text itself shows that its author knows of predictions."""
+        if self.blocks or self.uses_score:
+            return True
+        return "?qase_" in self.text and bool(self.selection and self.selection.reads_labels)
 
     @property
     def why_exact(self) -> str:
@@ -149,6 +159,12 @@ class Plan:
             )
             self._translations[scans] = Translation.of(self.selection.group, graph, translator)
         return self._translations[scans]
+
+
+def _name_columns(select: Node, trailing_values: list[Node]) -> None:
+    """Spells out a `SELECT *`, whose columns the store would put in alphabetical order."""
+    if is_star(select) and not is_aggregate(select) and (columns := projected(select, *trailing_values)):
+        children(select, "projection")[0].children[-1:] = [Token("VARIABLE", name) for name in columns]
 
 
 def is_aggregate(select: Node) -> bool:

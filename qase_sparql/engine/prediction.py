@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qase_grammar.cnf import CnfGraph, Lookup, Rest, Slot
-from qase_sparql.arrays import Bools, Ints
+from qase_sparql.arrays import Bools, Ints, chunks
 from qase_sparql.engine.bindings import NONE, Bindings
 from qase_sparql.engine.cones import cone_solutions
 from qase_sparql.engine.knowledge import Knowledge
@@ -33,6 +33,7 @@ class Prediction:
         self.knowledge, self.note, self.row, self.seed = knowledge, note, plan.row, plan.seed
         self._prologue, self._fill, self._call = plan.prologue, plan.fill, call
         self.has_dataset = call.dataset is not None or bool(plan.dataset)
+        self.most_values = knowledge.store.most_values
         self._lookups: dict[str, Ints] = {}
         self._foreign: dict[str, int] = {}  # terms of the query that the graph lacks
 
@@ -67,8 +68,9 @@ class Prediction:
         confirmed = np.zeros(len(solutions), dtype=bool)
         if not self.knowledge.store.keeps_blank_nodes:  # unable to ask, it takes the negation to hold
             confirmed = self._holds_blank_node(solutions, solutions.columns)
-        pattern = self.pattern(graph.rest, solutions, np.flatnonzero(~confirmed), {})
-        confirmed[list(map(int, self.select(f"SELECT DISTINCT {self.row} {{ {pattern} }}")))] = True
+        for rows in chunks(np.flatnonzero(~confirmed), self.most_values):
+            pattern = self.pattern(graph.rest, solutions, rows, {})
+            confirmed[list(map(int, self.select(f"SELECT DISTINCT {self.row} {{ {pattern} }}")))] = True
         return confirmed
 
     def solutions(
@@ -121,6 +123,6 @@ class Prediction:
             taken = np.flatnonzero(table.column(slot.marker) != NONE) if slot.marker else slice(None)
             columns = {name: self.cells(table.columns[name][taken]) for name in slot.variables if name in table.columns}
             shown = {name: labels[name] for name in slot.variables if name in labels}
-            return values_block({self.row: numbers[taken].tolist(), **columns, **shown})
+            return values_block({self.row: numbers[taken].tolist(), **columns, **shown}, self.most_values)
 
         return " ".join(piece if isinstance(piece, str) else fill(piece) for piece in rest.pieces)

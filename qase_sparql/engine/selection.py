@@ -36,6 +36,7 @@ class Selection:
         taken = {*aliases, *variables(*descendants(select, "triples", "values"), *trailing), *in_scope(self.group)}
         self.labels = tuple(_free_name(label, taken) for label in _LABELS)
         read = {*columns, *variables(*aliases.values(), *self._order, *self._filters)}
+        self.reads_labels = bool(read.intersection(self.labels))
         self.wants_explanation = bool(read.intersection(self.labels[ASSUMES:]))
         # A label that is only selected is added by us; one that an expression reads must be in the store's sight.
         evaluated = set(variables(*aliases.values(), *self._order, *self._filters))

@@ -1,5 +1,6 @@
 """The model file: safetensors, with one JSON document as its metadata. Nothing in it is executed."""
 
+import hashlib
 import json
 import os
 from collections.abc import Mapping
@@ -24,11 +25,26 @@ from qase_sparql.output import write_atomically
 
 FORMAT_VERSION = 2
 _KEY = "qase-sparql"
+_BLANK_CHECKSUM = b"0" * 64
+_FIELDS = {
+    "sha256",
+    "format",
+    "fingerprint",
+    "predicates",
+    "floor",
+    "cues",
+    "report",
+    "search",
+    "cones",
+    "left_out",
+    "effort",
+}
 
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     table = dict(vars(model.table))
     metadata = {
+        "sha256": _BLANK_CHECKSUM.decode(),
         "format": FORMAT_VERSION,
         "fingerprint": model.fingerprint,
         "predicates": model.predicates,
@@ -54,7 +70,19 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         for group, arrays in groups.items()
         for name, array in arrays.items()
     }
-    write_atomically(Path(path), save(tensors, {_KEY: json.dumps(metadata)}))
+    data = save(tensors, {_KEY: json.dumps(metadata)})
+    write_atomically(Path(path), data.replace(_BLANK_CHECKSUM, hashlib.sha256(data).hexdigest().encode(), 1))
+
+
+def _check_whole(path: Path, metadata: dict[str, Any]) -> None:
+    """The checksum is of the whole file, with zeros in its own place. Older files have none."""
+    if unknown := metadata.keys() - _FIELDS:
+        raise ValueError(f"it has the unknown field {min(unknown)}")
+    if "sha256" in metadata:
+        with path.open("rb") as file:
+            start = file.read(256).replace(str(metadata["sha256"]).encode(), _BLANK_CHECKSUM, 1)
+            if hashlib.file_digest(file, lambda: hashlib.sha256(start)).hexdigest() != metadata["sha256"]:
+                raise ValueError("its checksum does not match")
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
@@ -73,6 +101,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
                     f"{path}: this model has format {metadata['format']}, from a newer version. "
                     f"This one reads up to format {FORMAT_VERSION}: upgrade qase-sparql."
                 )
+            _check_whole(Path(path), metadata)
             return _model(metadata, {name: file.get_tensor(name) for name in file.offset_keys()})
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path}: the model file is truncated or damaged ({error}).") from None

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
+from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.adapter import Adapter
 from qase_sparql.models.device import choose_device
@@ -12,7 +11,8 @@ from qase_sparql.models.model import Model
 from qase_sparql.models.paths import PathRules
 from qase_sparql.models.renumbering import Renumbering
 from qase_sparql.models.report import recounted
-from qase_sparql.models.scoring import rescore_around, score_candidates
+from qase_sparql.models.scoring import constrained, rescore_around, score_candidates
+from qase_sparql.models.table import LinkTable
 from qase_sparql.models.text import TextEvidence, read_text_evidence
 from qase_sparql.models.transfer import renumbered
 from qase_sparql.store.graph import Graph
@@ -29,7 +29,7 @@ class Follower:
     device: str
     text: TextEvidence
     rules: dict[int, PathRules]  # those mined so far, by relation
-    is_rough: bool = False  # whether a full pass would notice something more than far-off effects
+    needs_full_pass: bool = False  # whether a full pass would notice something more than far-off effects
 
     @classmethod
     def start(cls, trained: Model, graph: Graph, device: str, deadline: Deadline | None = None) -> "Follower":
@@ -43,10 +43,12 @@ class Follower:
         table = score_candidates(evidence, adapter, model.calibration, deadline or Deadline(), lambda: None)
         return replace(follower, model=replace(model, table=table, report=recounted(model.report, graph, table)))
 
-    def warm_up(self) -> None:
+    def warm_up(self, deadline: Deadline | None = None) -> None:
         """Mines the rules now, so that the first change need not wait for them."""
         evidence, _ = self._evidence(self.model)
         for relation in range(2 * self.graph.link_predicate_count):
+            if deadline and deadline.passed:
+                return
             evidence.path_rules(evidence.slots(relation), evidence.slots(relation ^ 1))
 
     def _evidence(self, model: Model) -> tuple[Evidence, Adapter]:
@@ -65,24 +67,44 @@ class Follower:
         return evidence, Adapter(model.adapter, model.embedding, device)
 
     def moved_to(self, graph: Graph) -> "Follower":
-        """Quick: scores anew only around the entities whose triples changed, with the rules and text as they were."""
-        graph = graph.without(self.trained.left_out)
+        """Quick: scores anew only around the entities whose triples changed, with the rules and text as they were.
+
+        If those are too many, their old scores stay until a full pass, unless they now break the graph's own rules.
+        """
+        moved, focus = self._carried_to(graph.without(self.trained.left_out))
+        table = moved.model.table
+        is_near = table.touches(focus)
+        if len(focus) > _MOST_RESCORED:
+            table = constrained(moved.graph, table)
+        elif len(focus):
+            evidence, adapter = moved._evidence(moved.model)
+            far, near = table.only(~is_near), table.links[is_near]
+            table = rescore_around(evidence, adapter, moved.model.calibration, far, focus, near)
+        return moved._with_table(table)
+
+    def caught_up_with(self, newer: "Follower") -> "Follower":
+        """For a full pass over data that has changed since: around those changes, the newer scores hold."""
+        moved, focus = self._carried_to(newer.graph)
+        own, theirs = moved.model.table, newer.model.table
+        near = theirs.only(theirs.touches(focus))
+        return moved._with_table(
+            own.only(~own.touches(focus)).extended(near.links, near.scores, near.reasons[near.reason_ids])
+        )
+
+    def _carried_to(self, graph: Graph) -> tuple["Follower", Ints]:
+        """In the new graph's numbers, with every score as it was, and the entities that need new ones."""
         numbers = Renumbering(self.graph, graph)
         changed, texts_changed = numbers.changes()
-        degrees = np.bincount(graph.links[:, [0, 2]].ravel(), minlength=graph.entity_count)
-        focus = changed[degrees[changed] <= _HUB]
+        focus = changed[graph.adjacency.node_degrees[changed] <= _HUB]
         rules = {
             int(numbers.relations[old]): numbers.path_rules(own)
             for old, own in self.rules.items()
             if numbers.relations[old] >= 0
         }
-        moved = replace(self, graph=graph, text=numbers.text(self.text), rules=rules)
-        model, table = renumbered(self.trained, graph), numbers.table(self.model.table)
-        is_near = np.isin(table.links[:, 0], focus) | np.isin(table.links[:, 2], focus)
-        near, table = table.links[is_near], table.only(~is_near)
-        if 0 < len(focus) <= _MOST_RESCORED:
-            table = rescore_around(*moved._evidence(model), model.calibration, table, focus, near)
-        is_rough = self.is_rough or texts_changed or not 0 < len(focus) <= _MOST_RESCORED
-        return replace(
-            moved, model=replace(model, table=table, report=recounted(model.report, graph, table)), is_rough=is_rough
-        )
+        model = replace(renumbered(self.trained, graph), table=numbers.table(self.model.table))
+        needs_full_pass = self.needs_full_pass or texts_changed or not 0 < len(focus) <= _MOST_RESCORED
+        return Follower(self.trained, graph, model, self.device, numbers.text(self.text), rules, needs_full_pass), focus
+
+    def _with_table(self, table: LinkTable) -> "Follower":
+        report = recounted(self.model.report, self.graph, table)
+        return replace(self, model=replace(self.model, table=table, report=report))

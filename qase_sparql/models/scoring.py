@@ -14,6 +14,7 @@ from qase_sparql.models.constraints import Constraints
 from qase_sparql.models.evidence import Evidence
 from qase_sparql.models.parallel import ShareOut, in_parallel
 from qase_sparql.models.table import LOWEST_FLOOR, LinkTable
+from qase_sparql.store.graph import Graph
 
 _MOST_LINKS = 5_000_000
 _HIGHEST_FLOOR = 0.05
@@ -68,6 +69,15 @@ def rescore_around(
         return _confident(candidates, _scores(candidates, adapter, calibration), constraints, table.floor)
 
     return table.extended(*_joined(table, in_parallel(score, np.flatnonzero(np.isfinite(table.tail_offsets)).tolist())))
+
+
+def constrained(graph: Graph, table: LinkTable) -> LinkTable:
+    """With the graph's own rules applied again, after the graph or the scores have changed."""
+    constraints, scores = Constraints(graph), table.scores.copy()
+    for predicate in np.unique(table.links[:, 1]).tolist():
+        rows = np.flatnonzero(table.links[:, 1] == predicate)
+        scores[rows] = constraints.applied(predicate, table.links[rows, 0], table.links[rows, 2], scores[rows])
+    return replace(table, scores=scores).only(scores >= table.floor)
 
 
 def _scores(candidates: Candidates, adapter: Adapter, calibration: Calibration) -> Floats:

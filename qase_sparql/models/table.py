@@ -30,6 +30,10 @@ class LinkTable:
             reason_ids=self.reason_ids[rows][order],
         )
 
+    def touches(self, entities: Ints) -> Bools:
+        """For each link, whether one of its ends is among these."""
+        return np.asarray(np.isin(self.links[:, [0, 2]], entities).any(axis=1))
+
     def extended(self, links: Ints, scores: Floats, reasons: Ints) -> "LinkTable":
         """With these links too. `reasons` has a row for each."""
         _, firsts, reason_ids = np.unique(row_keys(reasons.T + 1, len(reasons)), return_index=True, return_inverse=True)

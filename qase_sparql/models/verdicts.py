@@ -13,8 +13,8 @@ from qase_sparql.models.calibration import HIGHEST_SCORE, bend, unbend
 from qase_sparql.models.model import Model
 from qase_sparql.models.reasons import ACCEPTED, NO_RULE, SUPPORT
 from qase_sparql.models.report import Judgement, recounted
-from qase_sparql.store.files import read_text
 from qase_sparql.store.graph import Graph
+from qase_sparql.store.sources.files import read_text
 
 Verdicts = dict[tuple[str, str, str], bool]  # whether each link was accepted
 

@@ -1,6 +1,6 @@
 """The endpoint's routes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from urllib.parse import quote
@@ -19,7 +19,7 @@ from qase_sparql.engine.live import Live
 from qase_sparql.engine.options import Options
 from qase_sparql.errors import QaseError, QueryTimeoutError, StoreError, TooCostlyError, UpstreamError
 from qase_sparql.server.access import check_update
-from qase_sparql.server.description import service_description
+from qase_sparql.server.description import EXACT, HYBRID, STANDARD, UPDATE, service_description
 from qase_sparql.server.gate import Gate, response_of
 from qase_sparql.server.monitoring import Metrics, Monitoring
 from qase_sparql.server.negotiation import negotiate
@@ -34,7 +34,10 @@ _STATUS: dict[type[Exception], int] = {QueryTimeoutError: 504, TooCostlyError: 4
 
 @dataclass(frozen=True)
 class ServerSettings:
+    """What the command line sets."""
+
     defaults: Options
+    has_default_mode: bool  # whether `serve --mode` was given, which then holds on /sparql too
     timeout: float
     allowed_hosts: tuple[str, ...]
     origins: tuple[str, ...] = ()  # whose pages may read answers
@@ -43,51 +46,59 @@ class ServerSettings:
 
 
 class _Endpoint:
+    """Answers queries, updates and health checks."""
+
     def __init__(self, live: Live, updater: Updater | None, gate: Gate, settings: ServerSettings) -> None:
         self._live, self._updater, self._gate, self._settings = live, updater, gate, settings
 
     async def sparql(self, request: Request) -> Response:
-        is_exact = request.scope["path"].endswith("/exact")
+        path = request.scope["path"]
         if request.method != "POST" and not request.scope["query_string"]:
-            return self._describe(request, is_exact)
+            return self._describe(request)
         operation = await read_operation(request)
         options = self._settings.defaults
-        options = replace(options, mode="exact") if is_exact else options.updated(operation.options)
-        base = _base(request) if is_exact or operation.is_update else None  # elsewhere a relative IRI is a slip
+        if path == EXACT:
+            options = replace(options, mode="exact")
+        else:
+            options = (replace(options, mode="hybrid") if path == HYBRID else options).updated(operation.options)
         if operation.is_update:
-            return await self._update(request, operation, options, base)
-        if request.scope["path"].endswith("/update"):
+            return await self._update(request, operation, options)
+        if path == UPDATE:
             raise HTTPException(400, "This path takes updates. Queries go to /sparql.")
-        return await self._gate.run(
-            request, partial(self._answer, operation, options, base, request.headers.get("accept", ""))
-        )
+        is_standard = path == STANDARD and not operation.options and not self._settings.has_default_mode
+        # Where the answer need not be standard, a relative IRI is more likely a slip than meant.
+        base = _base(request) if is_standard or path == EXACT else None
+        accept = request.headers.get("accept", "")
+        return await self._gate.run(request, partial(self._answer, operation, options, is_standard, base, accept))
 
-    def _describe(self, request: Request, is_exact: bool) -> Response:
-        media_type = negotiate("construct", request.headers.get("accept", ""), "")
-        return Response(
-            service_description(_base(request), media_type, not is_exact, bool(self._updater)), media_type=media_type
+    def _describe(self, request: Request) -> Response:
+        media_type, path = negotiate("construct", request.headers.get("accept", ""), ""), request.scope["path"]
+        mode = self._settings.defaults.mode if self._settings.has_default_mode else None
+        description = service_description(
+            _base(request).removesuffix(path), path, mode, bool(self._updater), media_type
         )
+        return Response(description, media_type=media_type)
 
     def _answer(
-        self, query: Operation, options: Options, base: str | None, accept: str, deadline: Deadline
+        self, query: Operation, options: Options, is_standard: bool, base: str | None, accept: str, deadline: Deadline
     ) -> Response:
+        """A client that writes its own queries drops our columns, so it gets a guess only by asking for one."""
         answerer = self._live.answerer
         plan = answerer.plan(query.text, deadline, base)
+        if is_standard and not plan.asks_for_guesses:
+            options = replace(options, mode="exact")
         media_type = negotiate(plan.form, accept, query.named_format)
         answer = answerer.answer(plan, options, media_type, deadline, query.dataset)
-        headers = {"Vary": "Accept"}
-        if answer.notes:
-            headers["Qase-Note"] = quote(" ".join(answer.notes), safe=_PRINTABLE)[:_LONGEST_NOTE_HEADER].strip()
-        return response_of(answer.chunks, media_type, headers, deadline)
+        response = response_of(answer.chunks, media_type, {"Vary": "Accept"}, deadline)
+        return _with_notes(response, answer.notes)
 
-    async def _update(self, request: Request, operation: Operation, options: Options, base: str | None) -> Response:
+    async def _update(self, request: Request, operation: Operation, options: Options) -> Response:
         if not (updater := self._updater):
             raise HTTPException(403, "Updates are off. The server takes them with --store and --allow-updates.")
         check_update(request, self._settings.update_token, self._settings.origins)
 
         def update(deadline: Deadline) -> Response:
-            updater.update(operation, options, base, deadline)
-            return Response(status_code=204)
+            return _with_notes(Response(status_code=204), updater.update(operation, options, _base(request), deadline))
 
         return await self._gate.run(request, update, may_abandon=False)
 
@@ -99,6 +110,12 @@ class _Endpoint:
         return JSONResponse({"status": "ok", "graph": size, "drift": self._live.drift(), "model": asdict(model.report)})
 
 
+def _with_notes(response: Response, notes: Sequence[str]) -> Response:
+    if notes:
+        response.headers["Qase-Note"] = quote(" ".join(notes), safe=_PRINTABLE)[:_LONGEST_NOTE_HEADER].strip()
+    return response
+
+
 def _base(request: Request) -> str:
     return quote(
         f"{request.scope['scheme']}://{request.headers.get('host', 'localhost')}{request.scope['path']}", safe=":/[]"
@@ -106,7 +123,8 @@ def _base(request: Request) -> str:
 
 
 async def _error_response(_: Request, error: Exception) -> Response:
-    return PlainTextResponse(f"{error}\n", _STATUS.get(type(error), 400))
+    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+    return PlainTextResponse(f"{error}\n", status)
 
 
 def create_app(live: Live, updater: Updater | None, settings: ServerSettings) -> ASGIApp:
@@ -123,9 +141,8 @@ def create_app(live: Live, updater: Updater | None, settings: ServerSettings) ->
         }
     )
     routes = [
-        Route("/sparql", endpoint.sparql, methods=["GET", "POST"]),
-        Route("/sparql/exact", endpoint.sparql, methods=["GET", "POST"]),
-        Route("/update", endpoint.sparql, methods=["POST"]),
+        *(Route(path, endpoint.sparql, methods=["GET", "POST"]) for path in (STANDARD, HYBRID, EXACT)),
+        Route(UPDATE, endpoint.sparql, methods=["POST"]),
         Route("/health", endpoint.health),
         Route("/metrics", metrics.page),
     ]

@@ -1,5 +1,6 @@
 """Choosing the format of an answer."""
 
+import re
 from functools import lru_cache
 
 import mimeparse
@@ -43,6 +44,8 @@ _NAMES = {
     "rdf+xml": "application/rdf+xml",
     "json-ld": "application/ld+json",
 }
+# All but the weight. A profile or a charset narrows a media type, and does not name another.
+_PARAMETER = re.compile(r';(?!\s*q\s*=)(?:"[^"]*"|[^,;"])*')
 
 
 @lru_cache(maxsize=256)
@@ -52,7 +55,7 @@ def negotiate(form: str, accept: str, named_format: str) -> str:
     named = _NAMES.get(named_format.lower(), named_format.replace(" ", "+"))
     if named in offered:
         return offered[named]
-    ranges = [part for part in accept.lower().split(",") if part.count("/") == 1] or ["*/*"]
+    ranges = [part for part in _PARAMETER.sub("", accept.lower()).split(",") if part.count("/") == 1] or ["*/*"]
     try:
         best = mimeparse.best_match(list(offered)[::-1], ",".join(ranges))
     except ValueError:

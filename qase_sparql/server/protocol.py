@@ -1,9 +1,11 @@
 """Reading a request of the SPARQL 1.1 Protocol."""
 
+import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_to_bytes
 
 import pyoxigraph as ox
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,6 +18,9 @@ _FORM = "application/x-www-form-urlencoded"
 _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 _RDFLIB_DEFAULT_GRAPH = "urn:x-rdflib:default"
 _LARGEST_BODY = 3 * LONGEST_TEXT  # percent-encoding can triple a text
+_MOST_PARAMETERS = 10_000
+_PIECE = 50_000
+_PIECES = re.compile(rb".{1,%d}[^%%]*" % _PIECE, re.DOTALL)  # none ends inside an escape
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,15 @@ def _checked(iri: str) -> str:
 
 
 def _pairs(encoded: bytes) -> list[tuple[str, str]]:
-    try:
-        return parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=10_000)
-    except UnicodeDecodeError:
-        raise
-    except ValueError:
-        raise HTTPException(400, "The request has too many parameters.") from None
+    if encoded.count(b"&") > _MOST_PARAMETERS:
+        raise HTTPException(400, "The request has too many parameters.")
+    fields = (field.partition(b"=") for field in encoded.replace(b"+", b" ").split(b"&") if field)
+    return [(_unquoted(name), _unquoted(value)) for name, _, value in fields]
+
+
+def _unquoted(encoded: bytes) -> str:
+    """In pieces, because unquoting takes some 200 bytes of memory for each escape."""
+    return b"".join(unquote_to_bytes(piece[0]) for piece in _PIECES.finditer(encoded)).decode()
 
 
 async def _posted(request: Request) -> list[tuple[str, str]]:
@@ -79,4 +87,6 @@ async def _posted(request: Request) -> list[tuple[str, str]]:
         body += chunk
         if max(declared, len(body)) > _LARGEST_BODY:
             raise HTTPException(413, f"The request is larger than the limit of {_LARGEST_BODY:,} bytes.")
-    return _pairs(bytes(body)) if content_type == _FORM else [(_DIRECT[content_type], body.decode())]
+    if content_type != _FORM:
+        return [(_DIRECT[content_type], body.decode())]
+    return _pairs(bytes(body)) if len(body) < _PIECE else await run_in_threadpool(_pairs, bytes(body))

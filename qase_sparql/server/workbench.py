@@ -68,7 +68,7 @@ def workbench_routes(live: Live, gate: Gate, defaults: Options) -> list[BaseRout
 
 
 def _named(knowledge: Knowledge, term: str) -> dict[str, str]:
-    labels = knowledge.explainer.labels
+    labels = knowledge.labels
     name = labels.say(term) if term.startswith('"') else shorten(term, knowledge.prefixes)
     return {"term": term, "name": name, "label": labels.label(term) or name}
 
@@ -78,7 +78,7 @@ def _why(knowledge: Knowledge, request: Request) -> Response:
     for triple in re.findall(r"(<\S+>) (<\S+>) (<\S+>)", request.query_params.get("links", "")):
         if (score := knowledge.score(*triple)) == 1:
             raise OptionError("That link is stored by now. Run the query again.")
-        explanation = knowledge.explainer.of_link(*knowledge.link_pattern(*triple))
+        explanation = knowledge.explainer.of_link(*(each or 0 for each in knowledge.link_pattern(*triple)))
         stored = [[_named(knowledge, term) for term in cited] for cited in explanation.triples]
         links.append(
             {

@@ -40,8 +40,12 @@ class Call:
 
 class Store(ABC):
     prefixes: Mapping[str, str]  # those that the sources declare
-    notes: tuple[str, ...] = ()
     keeps_blank_nodes = True  # whether a blank node has the same label in every answer
+    most_values = 1 << 62  # the rows that one VALUES block may have
+
+    def new_notes(self) -> list[str]:
+        """What the store has found worth saying since this was last asked."""
+        return []
 
     @abstractmethod
     def stream(self, text: str, media_type: str, call: Call) -> Chunks:

@@ -1,6 +1,7 @@
 """pyoxigraph in this process."""
 
 import contextlib
+import errno
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -30,10 +31,10 @@ class EmbeddedStore(Store):
                 self.quads.query(text, custom_functions=_functions(text, call), **options), media_type, output
             )
 
-    def update(self, text: str, call: Call) -> None:
-        """All of it or none."""
+    def update(self, text: str, call: Call, functions: Mapping[str, Callable[..., Any]]) -> None:
         with _plain_errors(text):
-            self.quads.update(text, custom_functions=_functions(text, call))
+            own = {ox.NamedNode(iri): function for iri, function in functions.items()}
+            self.quads.update(text, custom_functions=_functions(text, call) | own)
 
 
 def serialise(
@@ -58,7 +59,8 @@ def _plain_errors(text: str) -> Iterator[None]:
     except RuntimeError as error:
         raise QueryError(f"The request cannot be carried out: {error}") from None
     except OSError as error:
-        if "SERVICE" in text.upper() or "LOAD" in text.upper():
+        is_on_disk = error.errno in (errno.ENOSPC, errno.EDQUOT) or str(error).startswith("IO error")
+        if not is_on_disk and ("SERVICE" in text.upper() or "LOAD" in text.upper()):
             raise UpstreamError(f"The request to another server failed: {error}") from None
         raise StoreError(f"The store failed: {error}") from None
 

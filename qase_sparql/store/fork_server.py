@@ -1,6 +1,6 @@
 """The processes that run the store. None of them imports torch.
 
-A fresh process, the nursery, loads the data once and forks each worker from it. It has no threads, so it can
+A fresh process, the fork server, loads the data once and forks each worker from it. It has no threads, so it can
 fork safely at any time, and the workers share its memory.
 """
 
@@ -22,26 +22,31 @@ import pyoxigraph as ox
 
 from qase_sparql.errors import QaseError, StoreError
 from qase_sparql.store.base import Call, Dataset
+from qase_sparql.store.disk.writer import UpdateJob, Writer
 from qase_sparql.store.embedded import EmbeddedStore
 
 MEMORY_A_QUERY = 2 << 30
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GROWTH_TO_RETIRE = 100 << 20
 _CHUNK = 1 << 20
 
 
-class Job(NamedTuple):
+class QueryJob(NamedTuple):
+    """A query for a worker."""
+
     text: str
     media_type: str
     dataset: Dataset | None
     scores: bool  # whether it may call back for `qase:score`
-    folder: Path | None = None  # a disk store, in place of the nursery's data
-    snapshot: Path | None = None  # if given, this is an update, and a snapshot is made there after it
+    folder: Path | None = None  # a store on disk, in place of the fork server's data
 
 
 class Done(NamedTuple):
+    """A worker's last message about a job."""
+
     last_chunk: bytes
     error: Exception | None
-    is_worn_out: bool  # it holds on to so much memory that it had better be replaced
+    must_be_replaced: bool  # it holds on to much memory, or its update failed
 
 
 def send(pipe: Connection, message: object) -> None:
@@ -49,10 +54,10 @@ def send(pipe: Connection, message: object) -> None:
     pipe.send_bytes(pickle.dumps(message))
 
 
-def run_nursery(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None:
+def run_fork_server(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None:
     """Forks a worker for each None that it is sent, and kills one for each process id."""
     # A terminal or a service manager signals the whole group, but the server decides when these end.
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
     workers: set[int] = set()
 
@@ -92,6 +97,7 @@ class _Worker(io.BytesIO):
         super().__init__()
         self._pipe, self._store = pipe, store
         self._folder: Path | None = None
+        self._writer: Writer | None = None
         self._process = psutil.Process()
 
     def run(self) -> None:
@@ -105,29 +111,22 @@ class _Worker(io.BytesIO):
                 self._do(job)
             except (QaseError, SyntaxError) as error:
                 failure = error
-            except OSError as error:
+            except (OSError, RuntimeError) as error:
                 failure = StoreError(f"The store failed: {error}")
             was_slow = time.monotonic() - started > 0.05
-            send(
-                self._pipe,
-                Done(
-                    self._drained(),
-                    failure,
-                    was_slow and self._process.memory_info().rss > memory.rss + _GROWTH_TO_RETIRE,
-                ),
-            )
+            has_grown = was_slow and self._process.memory_info().rss > memory.rss + _GROWTH_TO_RETIRE
+            send(self._pipe, Done(self._drained(), failure, has_grown or bool(failure and isinstance(job, UpdateJob))))
 
-    def _do(self, job: Job) -> None:
+    def _do(self, job: QueryJob | UpdateJob) -> None:
+        score = self._score if job.scores else None
+        if isinstance(job, UpdateJob):
+            if not self._writer or self._writer.workspace != job.workspace:
+                self._writer = Writer(job)
+            self._writer.run(job, Call(score=score))
+            return
         if job.folder and job.folder != self._folder:
-            self._store = EmbeddedStore(ox.Store(job.folder) if job.snapshot else ox.Store.read_only(str(job.folder)))
-            self._folder = job.folder
-        call = Call(dataset=job.dataset, score=self._score if job.scores else None)
-        if job.snapshot:
-            self._store.update(job.text, call)
-            self._store.quads.flush()
-            self._store.quads.backup(job.snapshot)
-        else:
-            self._store.write(job.text, job.media_type, call, self)
+            self._store, self._folder = EmbeddedStore(ox.Store.read_only(str(job.folder))), job.folder
+        self._store.write(job.text, job.media_type, Call(dataset=job.dataset, score=score), self)
 
     def _score(self, *triple: str) -> str:
         send(self._pipe, list(triple))

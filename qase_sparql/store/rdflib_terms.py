@@ -1,6 +1,6 @@
 """Terms between rdflib and pyoxigraph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -9,39 +9,48 @@ import rdflib
 from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
 from qase_sparql.errors import SourceError
-from qase_sparql.store.repair import valid_iri
+from qase_sparql.store.repair import Repairs, valid_iri
 from qase_sparql.store.terms import is_iri
 
 _XSD_STRING = ox.NamedNode(rdflib.XSD.string)
 
 
-def read_graph(graph: object) -> tuple[dict[str, str], Iterator[ox.Quad]]:
-    """The prefixes and quads of an rdflib Graph or Dataset."""
+def read_graph(graph: object, repairs: Repairs) -> tuple[dict[str, str], Iterator[ox.Quad]]:
+    """The prefixes and quads of an rdflib Graph, ConjunctiveGraph or Dataset."""
     if not isinstance(graph, rdflib.Graph):
         raise SourceError(f"A source is a path, an rdflib.Graph or a pyoxigraph.Store, not a {type(graph).__name__}.")
-    return {prefix: str(iri) for prefix, iri in graph.namespaces()}, _quads(graph)
+    return {prefix: str(iri) for prefix, iri in graph.namespaces()}, _quads(graph, repairs)
 
 
-def _quads(graph: rdflib.Graph) -> Iterator[ox.Quad]:
-    if not isinstance(graph, rdflib.Dataset):
-        for subject, predicate, value in graph.triples((None, None, None)):
-            yield ox.Quad(from_rdflib(subject), from_rdflib(predicate), from_rdflib(value))
+def _quads(graph: rdflib.Graph, repairs: Repairs) -> Iterator[ox.Quad]:
+    for terms in _statements(graph):
+        try:
+            yield ox.Quad(*[from_rdflib(term, repairs.iri) for term in terms])
+        except (ValueError, TypeError) as error:  # rdflib also takes a literal as a subject
+            repairs.left_out.append(f"{' '.join(map(str, terms))}, where {error}")
+
+
+def _statements(graph: rdflib.Graph) -> Iterator[tuple[object, ...]]:
+    """Triples, each followed by its graph's name unless that is the default graph."""
+    if not isinstance(graph, rdflib.ConjunctiveGraph):
+        yield from graph.triples((None, None, None))
         return
-    for subject, predicate, value, name in graph.quads():
-        named = None if name in (None, DATASET_DEFAULT_GRAPH_ID) else from_rdflib(name)
-        yield ox.Quad(from_rdflib(subject), from_rdflib(predicate), from_rdflib(value), named)
+    default = DATASET_DEFAULT_GRAPH_ID if isinstance(graph, rdflib.Dataset) else graph.default_context.identifier
+    for *triple, context in graph.quads():
+        name = getattr(context, "identifier", context)
+        yield (*triple,) if name in (None, default) else (*triple, name)
 
 
-def from_rdflib(term: object) -> Any:
+def from_rdflib(term: object, iri: Callable[[str], ox.NamedNode] = valid_iri) -> Any:
     if isinstance(term, rdflib.URIRef):
-        return valid_iri(term)
+        return iri(str(term))
     if isinstance(term, rdflib.BNode):
         return ox.BlankNode(term)
     if not isinstance(term, rdflib.Literal):
         raise ValueError(f"{term!r} is not an RDF term")
     if term.language:
         return ox.Literal(str(term), language=term.language)
-    return ox.Literal(str(term), datatype=valid_iri(term.datatype) if term.datatype else None)
+    return ox.Literal(str(term), datatype=iri(str(term.datatype)) if term.datatype else None)
 
 
 def to_rdflib(term: object) -> rdflib.term.Identifier:

@@ -7,6 +7,8 @@ from qase_sparql.store.sources import Sources
 
 
 class _EventCounter:
+    """Subscribed to rdflib's stores."""
+
     count = 0
 
     def __call__(self, _: object) -> None:
@@ -14,6 +16,8 @@ class _EventCounter:
 
 
 class GraphWatch:
+    """Watches those of the sources that are rdflib graphs."""
+
     def __init__(self, sources: Sources) -> None:
         each = sources if isinstance(sources, list | tuple) else [sources]
         self.graphs = [source for source in each if isinstance(source, rdflib.Graph)]
@@ -22,13 +26,12 @@ class GraphWatch:
             # Once it has any subscriber, a dispatcher raises on an event that has none.
             for event in (StoreCreatedEvent, TripleAddedEvent, TripleRemovedEvent):
                 graph.store.dispatcher.subscribe(event, self._events)
-        self._seen = self._state()
 
-    def _state(self) -> list[int]:
-        """rdflib's memory store tells of additions only, but a removal shows in the size."""
-        return [self._events.count, *map(len, self.graphs)]
+    def state(self) -> list[int]:
+        """Differs after any change. rdflib's memory store tells of additions only, but a removal shows in the size."""
+        return [self._events.count, *map(_quad_count, self.graphs)]
 
-    def has_changed(self) -> bool:
-        """Since this was last asked."""
-        before, self._seen = self._seen, self._state()
-        return before != self._seen
+
+def _quad_count(graph: rdflib.Graph) -> int:
+    # A dataset's own length counts a triple once, however many of its graphs hold it.
+    return sum(map(len, graph.store.contexts())) if isinstance(graph, rdflib.ConjunctiveGraph) else len(graph)

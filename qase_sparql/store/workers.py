@@ -4,24 +4,26 @@ import contextlib
 import multiprocessing
 import queue
 import select
-import shutil
+import signal
 import socket
 import threading
-import weakref
-from collections.abc import Callable, Mapping
-from multiprocessing import reduction
+from collections.abc import Callable, Iterator, Mapping
+from multiprocessing import reduction, resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from qase_sparql.errors import StoreError, TooCostlyError
 from qase_sparql.store.base import Call, Chunks, Store
+from qase_sparql.store.disk.writer import UpdateJob
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.nursery import MEMORY_A_QUERY, Done, Job, run_nursery, send
+from qase_sparql.store.fork_server import MEMORY_A_QUERY, STOP_SIGNALS, Done, QueryJob, run_fork_server, send
 
 _POLL_SECONDS = 0.05
 
 
 class _Worker:
+    """The server's end of one worker process."""
+
     def __init__(self, pid: int, pipe: Connection) -> None:
         self.pid, self.pipe, self._poller = pid, pipe, select.poll()
         self._poller.register(pipe, select.POLLIN)
@@ -30,22 +32,37 @@ class _Worker:
         return bool(self._poller.poll(1000 * seconds))
 
 
-class Nursery:
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """A process that is left half started, or is signalled while it imports, would print a traceback."""
+    resource_tracker.ensure_running()  # starting it would let the signals through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class ForkServer:
+    """The server's handle on the process that holds the data, and forks and kills the workers."""
+
     def __init__(self, load: Callable[[], EmbeddedStore]) -> None:
-        """`load` runs in the nursery's process, so it must be picklable."""
+        """`load` runs in the fork server's process, so it must be picklable."""
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=run_nursery, args=(far_end, load), daemon=True)
-        self._process.start()
-        far_end.close()
+        self._process = context.Process(target=run_fork_server, args=(far_end, load), daemon=True)
         self._lock = threading.Lock()
         try:
+            with _signals_held():
+                self._process.start()
+            far_end.close()
             loaded = self._pipe.recv()
             if isinstance(loaded, Exception):
                 raise loaded
             self.prefixes, self.notes = loaded
         except BaseException as error:
-            self._process.kill()
+            if self._process.pid:
+                self._process.kill()
             raise (
                 StoreError("The store ended while loading the data.") if isinstance(error, EOFError) else error
             ) from None
@@ -80,29 +97,29 @@ class Nursery:
 class Pool:
     """Workers are forked as jobs need them."""
 
-    def __init__(self, nursery: Nursery, size: int) -> None:
-        self.nursery = nursery
+    def __init__(self, fork_server: ForkServer, size: int) -> None:
+        self.fork_server = fork_server
         self._idle: queue.LifoQueue[_Worker | None] = queue.LifoQueue()
         for _ in range(size):
             self._idle.put(None)
 
-    def run(self, job: Job, call: Call) -> Chunks:
+    def run(self, job: QueryJob | UpdateJob, call: Call) -> Chunks:
         worker, is_reusable = self._take(call), False
         try:
             if worker and worker.has_message(0):  # an idle worker has nothing to say, unless it has died
-                self.nursery.kill(worker)
+                self.fork_server.kill(worker)
                 worker = None
-            worker = worker or self.nursery.fork()
+            worker = worker or self.fork_server.fork()
             send(worker.pipe, job)
             while not isinstance(message := self._receive(worker, call), Done):
                 yield message
-            is_reusable = not message.is_worn_out
+            is_reusable = not message.must_be_replaced
         except (EOFError, OSError):
             cause = f"The request crashed the store, or needed more than {MEMORY_A_QUERY >> 30} GB of memory."
             raise TooCostlyError(cause) from None
         finally:
             if worker and not is_reusable:
-                self.nursery.kill(worker)
+                self.fork_server.kill(worker)
             self._idle.put(worker if is_reusable else None)
         if message.error:
             raise message.error
@@ -126,11 +143,10 @@ class Pool:
 
 
 class WorkerStore(Store):
-    def __init__(self, pool: Pool, prefixes: Mapping[str, str], snapshot: Path | None = None) -> None:
-        """Reads the nursery's data, or else a snapshot, which is deleted when no request needs it any more."""
-        self._pool, self._snapshot, self.prefixes = pool, snapshot, prefixes
-        if snapshot:
-            weakref.finalize(self, shutil.rmtree, snapshot, ignore_errors=True)
+    """The fork server's data, or else a store on disk, read by a pool of workers."""
+
+    def __init__(self, pool: Pool, prefixes: Mapping[str, str], folder: Path | None = None) -> None:
+        self._pool, self._folder, self.prefixes = pool, folder, prefixes
 
     def stream(self, text: str, media_type: str, call: Call) -> Chunks:
-        yield from self._pool.run(Job(text, media_type, call.dataset, call.score is not None, self._snapshot), call)
+        yield from self._pool.run(QueryJob(text, media_type, call.dataset, call.score is not None, self._folder), call)

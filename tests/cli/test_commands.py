@@ -4,13 +4,14 @@ import json
 import random
 import signal
 import subprocess
+from functools import partial
 
 import pyoxigraph as ox
 import pytest
 import safetensors.numpy
 
 from qase_trainer.config import read_config
-from tests.conftest import CATALOGUE, LEFT_OUT
+from tests.conftest import CASES, CATALOGUE, LEFT_OUT
 from tests.running import COMMAND, run
 
 QUERY = "SELECT ?s { ?s :ownedBy :Ledger_Team ; :calls :Ledger_API FILTER(?s IN (:Ledger_Importer, :Ledger_Worker)) }"
@@ -160,9 +161,17 @@ def test_errors_are_one_line_with_their_place(example, model_file, tmp_path):
 
 def test_ctrl_c_during_training_is_clean(tmp_path):
     (source := tmp_path / "a.ttl").write_text(CATALOGUE.read_text() + "<a:a> <a:b> <a:c> .")
-    with subprocess.Popen([*COMMAND, "suggest", source], stderr=subprocess.PIPE, text=True) as process:
+    # A shell starts a background job with SIGINT ignored, and the command would inherit that.
+    as_at_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*COMMAND, "suggest", source]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_at_a_terminal) as process:
         assert "Training" in process.stderr.readline()
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(4)
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read().strip(), process.wait()) == ("", 130)
+
+
+def test_evaluate_says_which_test_links_it_left_out(example):
+    result = run("evaluate", *example, "--test", CASES / "test-links.ttl", "--samples", 1)
+    assert "3 of the 4 test links were left out, since the graph lacks their entities" in result.stderr

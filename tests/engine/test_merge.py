@@ -92,7 +92,7 @@ def engine():
             "SELECT * { ?s a :Song OPTIONAL { SERVICE qase:predict { ?s :writer ?w . "
             "qase:options qase:mode 'predicted' ; qase:topK 1 ; qase:score ?p } } } ORDER BY ?s",
             {},
-            [(0.9, "song", "bo"), (0.7, "tune", "ann")],
+            [("song", "bo", 0.9), ("tune", "ann", 0.7)],
         ),
         ("SELECT ?s { ?s a :Song FILTER EXISTS { SERVICE qase:predict { ?s :writer :bo } } }", {}, [("song",)]),
         ("SELECT ?s { ?s a :Song MINUS { SERVICE qase:predict { ?s :writer :bo } } }", {}, [("tune",)]),

@@ -44,7 +44,9 @@ def comparable(body, is_graph, text):
         dataset = ox.Dataset(ox.parse(body, ox.RdfFormat.N_TRIPLES))
         dataset.canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
         return set(dataset)
-    header, *lines = body.decode().split("\n")
+    # pyoxigraph gives the columns of SELECT * in alphabetical order, and we in the query's.
+    rows = [line.split("\t") for line in body.decode().removesuffix("\n").split("\n")]
+    header, *lines = ("\t".join(cell for _, cell in sorted(zip(rows[0], row, strict=True))) for row in rows)
     return (header, len(lines)) if CHANGING.search(text) else (header, Counter(lines))
 
 

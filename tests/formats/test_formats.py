@@ -50,3 +50,22 @@ def test_store_format_1(tmp_path):
     shutil.unpack_archive(HERE / "store-1.tar.xz", tmp_path)
     with Server(GRAPH, "--store", tmp_path, "--model", MODEL) as server:
         assert server.rows("SELECT (COUNT(*) AS ?n) { { ?s ?p ?o } UNION { GRAPH :extra { ?s ?p ?o } } }") == [("349",)]
+
+
+@pytest.mark.parametrize("sources", [[], [HERE / "graphs.trig"]], ids=["alone", "with its source"])
+@pytest.mark.parametrize("archive", ["store-1-graphs.tar.xz", "store-2.tar.xz"])
+def test_a_store_with_merged_graphs_and_updates(tmp_path, archive, sources):
+    """Made from graphs.trig, and then these updates.
+
+    INSERT DATA { :s :p :x GRAPH :u { :s :p :y } } ; DELETE DATA { :s :p :f } ; COPY DEFAULT TO :backup
+    """
+    shutil.unpack_archive(HERE / archive, tmp_path)
+    graphs = {"": "abcdex", " g": "bcd", " h": "def", " u": "y", " backup": "abcdex"}
+    for start in ("first", "second"):
+        with Server(*sources, "--store", tmp_path, "--model", MODEL, "--allow-updates") as server:
+            assert server.quads() == sorted(f"s p {each}{name}" for name, values in graphs.items() for each in values)
+            if start == "second":
+                server.update("DROP GRAPH :backup ; INSERT DATA { GRAPH :u { :s :p :z } } ; DROP GRAPH :g")
+                # Only the source tells that it has :b in its default graph too.
+                expected = "abdex" if sources or "2" in archive else "adex"
+                assert [row[0][-1] for row in server.rows("SELECT ?o { :s :p ?o } ORDER BY ?o")] == list(expected)

@@ -33,15 +33,17 @@ def test_every_interface_gives_the_same_rows(server, engine, model_file):
 
     expected = plain(engine.query(QUERY))
     assert {row[-1] for row in expected} == {"stored", "cqd-a"}
-    client = SPARQLWrapper(server.url + "/sparql", returnFormat=JSON)
+    client = SPARQLWrapper(server.url + "/sparql/hybrid", returnFormat=JSON)
     client.setQuery(QUERY)
     assert from_json(client.queryAndConvert()) == expected
-    assert plain(rdflib.Graph(SPARQLStore(server.url + "/sparql")).query(QUERY)) == expected
-    curl = ["curl", "-sS", "--noproxy", "*", server.url + "/sparql", "--data-urlencode", f"query={QUERY}"]
+    assert plain(rdflib.Graph(SPARQLStore(server.url + "/sparql/hybrid")).query(QUERY)) == expected
+    curl = ["curl", "-sS", "--noproxy", "*", server.url + "/sparql/hybrid", "--data-urlencode", f"query={QUERY}"]
     assert from_json(json.loads(subprocess.check_output(curl))) == expected
-    assert from_json(server.get("/sparql", params={"query": QUERY}).json()) == expected
+    assert from_json(server.get("/sparql/hybrid", params={"query": QUERY}).json()) == expected
     assert (
-        from_json(server.post("/sparql", content=QUERY, headers={"Content-Type": "application/sparql-query"}).json())
+        from_json(
+            server.post("/sparql/hybrid", content=QUERY, headers={"Content-Type": "application/sparql-query"}).json()
+        )
         == expected
     )
     assert (
@@ -70,6 +72,9 @@ def test_the_score_function_works_through_the_workers(server, engine):
         (GRAPH_QUERY, "*/*", "text/turtle"),
         (GRAPH_QUERY, "application/sparql-results+xml, application/rdf+xml", "application/rdf+xml"),
         (GRAPH_QUERY, "application/ld+json", "application/ld+json"),
+        (GRAPH_QUERY, 'application/ld+json;profile="http://www.w3.org/ns/json-ld#expanded"', "application/ld+json"),
+        (GRAPH_QUERY, 'text/turtle;q=0.5, application/ld+json; profile="a:b,c;q=0"; q=0.9', "application/ld+json"),
+        (QUERY, "text/csv; charset=utf-8; header=present", "text/csv"),
         (GRAPH_QUERY, "application/n-quads", "application/n-quads"),
     ],
 )
@@ -112,8 +117,8 @@ def test_notes_health_description_metrics_and_log(server):
     health = server.get("/health").json()
     assert (health["graph"]["triples"] > 3000, health["model"]["overall"]["recall"] > 0.5) == (True, True)
     assert f"<{server.url}/sparql>" in server.get("/sparql").text
-    assert 'qase_requests_total{path="/sparql",status="200"}' in server.get("/metrics").text
-    assert re.search(r"127.0.0.1 POST /sparql 200 \d+ B [\d.]+ ms", server.log)
+    assert 'qase_requests_total{path="/sparql/hybrid",status="200"}' in server.get("/metrics").text
+    assert re.search(r"127.0.0.1 POST /sparql/hybrid 200 \d+ B [\d.]+ ms", server.log)
     assert "secret" not in server.log
 
 

@@ -20,21 +20,6 @@ BASE = "http://example.org/catalogue/"
 KILLS = int(os.environ.get("QASE_KILLS", "4"))
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    """A graph too small to learn from, with its model: a server on it starts at once."""
-    folder = tmp_path_factory.mktemp("small")
-    (folder / "small.ttl").write_text("@prefix : <http://e.org/> . :a :knows :b, [ :knows :c ] .")
-    assert run("train", folder / "small.ttl", "--output", folder / "small.qase").returncode == 0
-    return folder / "small.ttl", "--model", folder / "small.qase"
-
-
-@pytest.fixture(scope="module")
-def scratch(small, tmp_path_factory):
-    with Server(*small, "--store", tmp_path_factory.mktemp("store"), "--allow-updates") as server:
-        yield server
-
-
 def triples(server):
     return server.rows("SELECT * { ?s ?p ?o } ORDER BY ?s ?o", "/sparql/exact")
 
@@ -115,7 +100,7 @@ def test_predictions_follow_updates_and_a_new_model(model_file, tmp_path):
             server.update(f"INSERT {{ GRAPH :guesses {{ :Tax_Gateway :ownedBy ?t }} }} WHERE {{ {block} }}").status_code
             == 204
         )
-        assert server.rows("SELECT ?t { GRAPH :guesses { ?s ?p ?t } }", mode="exact") == [(BASE + "Tax_Team",)]
+        assert server.rows("SELECT ?t { GRAPH :guesses { ?s :ownedBy ?t } }", mode="exact") == [(BASE + "Tax_Team",)]
 
         server.update("DELETE DATA { :Tax_Gateway :calls :Tax_API ; :storesIn :Tax_Database }")
         assert server.rows(owner) == []
@@ -167,7 +152,8 @@ def test_w3c_updates(suites, scratch):
     assert len(excepted) <= 2
 
 
-def test_w3c_protocol(suites, scratch):
+@pytest.mark.parametrize("path", ["/sparql", "/sparql/exact"])
+def test_w3c_protocol(suites, scratch, path):
     folder = suites / "rdf-tests" / "sparql" / "sparql11" / "protocol"
     graph = rdflib.Graph().parse(folder / "manifest.ttl")
     mf, ut = rdflib.Namespace(PREFIXES["mf"]), rdflib.Namespace(PREFIXES["ut"])
@@ -184,7 +170,7 @@ def test_w3c_protocol(suites, scratch):
             body, expected = graph.value(request, ht.body), graph.value(request, ht.resp)
             reply = scratch.request(
                 str(graph.value(request, ht.methodName)),
-                graph.value(request, ht.absolutePath).replace("/sparql/", "/sparql/exact"),
+                graph.value(request, ht.absolutePath).replace("/sparql/", path),
                 headers={
                     str(graph.value(each, ht.fieldName)): str(graph.value(each, ht.fieldValue)) for each in headers
                 },
@@ -199,3 +185,21 @@ def test_w3c_protocol(suites, scratch):
                     reply.content, ox.QueryResultsFormat.from_media_type(reply.headers["Content-Type"])
                 )
                 assert bool(answer) == truth.toPython(), test
+
+
+def test_a_bulk_update_keeps_the_predictions_and_a_full_pass_comes_despite_more_updates(model_file, tmp_path):
+    owners, new = "SELECT ?s ?t { ?s :ownedBy ?t }", "SELECT ?t { :Tax_Gateway :ownedBy ?t }"
+    with Server(CATALOGUE, "--model", model_file, "--store", tmp_path, "--allow-updates") as server:
+        before = server.rows(owners, mode="predicted")
+        server.update(
+            'INSERT { ?s :seen "2027" } WHERE { ?s a ?class } ; INSERT DATA { :Ledger_Worker :ownedBy :Tax_Team . '
+            ":Tax_Gateway a :Service ; :partOf :Payments ; :calls :Tax_API ; :storesIn :Tax_Database }"
+        )
+        # The one that now has its single owner must not keep a second.
+        assert server.rows(owners, mode="predicted") == [row for row in before if row[0] != BASE + "Ledger_Worker"]
+        numbers = itertools.count()
+        wait_until(
+            lambda: server.update(f"INSERT DATA {{ :Dublin :n {next(numbers)} }}") and server.rows(new, min_score=0.2),
+            seconds=40,
+        )
+        assert len(server.rows(owners, mode="predicted")) > 0.8 * len(before)

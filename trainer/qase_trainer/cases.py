@@ -11,8 +11,9 @@ from qase_sparql.arrays import Ints, find
 from qase_sparql.errors import SourceError
 from qase_sparql.models.cones.queries import Queries
 from qase_sparql.store.adjacency import both_ways
-from qase_sparql.store.files import read_text
 from qase_sparql.store.graph import Graph
+from qase_sparql.store.sources.files import read_text
+from qase_sparql.wording import counted
 from qase_trainer.sampling import SHAPES, QuerySampler, as_sparql
 
 _DRAWS_A_CASE = 40
@@ -42,6 +43,26 @@ def read_cases(path: Path) -> list[Case]:
     if not cases:
         raise SourceError(f"{path}: this file holds no query.")
     return cases
+
+
+def usable_links(graph: Graph, given: Graph, purpose: str, may_be_stored: bool) -> tuple[Ints, list[str]]:
+    """The given links in the graph's numbers, with notes on those that were left out."""
+    links = graph.links_from(given)
+    is_kept = ~graph.has_links(links) | may_be_stored
+    between_iris = int(given.between_iris(given.links).sum())
+    reasons = {
+        "the graph lacks their entities or their predicate": between_iris - len(links),
+        "they have a blank node": len(given.links) - between_iris,
+        "the graph has them already": int((~is_kept).sum()),
+    }
+    notes = [
+        f"{count:,} of the {len(given.links):,} {purpose} links were left out, since {why}."
+        for why, count in reasons.items()
+        if count
+    ]
+    if len(given.values):
+        notes.append(f"Left out, for having a literal: {counted(len(given.values), f'{purpose} triple')}.")
+    return links[is_kept], notes
 
 
 def sample_cases(graph: Graph, test_links: Ints, count: int, seed: int = 0) -> Iterator[Case]:

@@ -11,8 +11,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from qase_sparql.errors import OptionError
 from qase_sparql.models.cones.design import ConeDesign
 from qase_sparql.models.settings import SearchSettings
-from qase_sparql.store.files import read_text
 from qase_sparql.store.graph import Graph
+from qase_sparql.store.sources.files import read_text
 from qase_sparql.store.terms import local_name
 
 

@@ -20,6 +20,7 @@ from qase_sparql.models.model import Model
 from qase_sparql.models.parallel import usable_cores
 from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import Sources, load
+from qase_trainer.cases import usable_links
 from qase_trainer.checkpoint import SUFFIX, Checkpoint
 from qase_trainer.config import ConfigSource, read_config
 from qase_trainer.progress import RESUMING, Progress, silent
@@ -64,7 +65,7 @@ def train(
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
     settings = replace(settings, predicates=settings.predicates.resolved(graph))
     graph = graph.without(settings.predicates.leave_out)
-    held_out = None if holdout is None else _held_out_links(graph, holdout)
+    held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
     affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * team.size)
     effort = team.from_leader(lambda: Effort(settings.effort or affordable.share))
     identity = repr((version("qase-sparql"), graph.fingerprint, settings, missing, seed, effort)).encode()
@@ -79,7 +80,7 @@ def train(
         trained = ScorerTraining(run, held_out, missing, deadline).run()
         model = trained.model if method == "cqd-a" or not team.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
-    return model
+    return replace(model, report=replace(model.report, notes=(*model.report.notes, *notes)))
 
 
 @contextmanager
@@ -106,8 +107,9 @@ def _with_cones(run: Run, trained: Trained, deadline: Deadline) -> Model:
     return replace(trained.model, cones=train_cones(run, *trained.first_fold, deadline))
 
 
-def _held_out_links(graph: Graph, holdout: Sources) -> Ints:
-    links = graph.links_from(read_graph(load(holdout)))
+def _held_out_links(graph: Graph, holdout: Sources) -> tuple[Ints, list[str]]:
+    loaded = load(holdout)
+    links, notes = usable_links(graph, read_graph(loaded), "holdout", may_be_stored=True)
     if not len(links):
         raise OptionError("The holdout has no link between entities of the graph, with one of its predicates.")
-    return links
+    return links, [*loaded.notes, *notes]

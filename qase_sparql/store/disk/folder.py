@@ -1,138 +1,217 @@
-"""A `--store` folder: pyoxigraph's disk store, and a manifest of what was loaded into it.
+"""Opening, filling and updating a `--store` folder.
 
-One worker writes. The others read snapshots, since reading beside a writer is not safe.
+Committed data is never written again. Each change is made in a copy, which shares its files by hard links, and
+counts once the manifest names that copy. So a change that fails, for whatever reason, leaves no trace.
 """
 
 import contextlib
-import fcntl
 import hashlib
-import json
+import re
 import shutil
-import time
 import uuid
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import filelock
+import msgspec
 import pyoxigraph as ox
+from msgspec.structs import replace
 
 from qase_sparql.errors import QaseError
-from qase_sparql.output import write_atomically
-from qase_sparql.store.base import Call
-from qase_sparql.store.files import find_files, read_bytes
-from qase_sparql.store.nursery import Job
-from qase_sparql.store.sources import load
+from qase_sparql.store.base import Call, Store
+from qase_sparql.store.disk.manifest import MANIFEST, Format1Manifest, LoadedFile, Manifest, read_manifest
+from qase_sparql.store.disk.migration import find_source_graphs
+from qase_sparql.store.disk.source_graphs import SourceGraphs, triples_also_in_default
+from qase_sparql.store.disk.sources import Named, check_rebuild, files_to_add
+from qase_sparql.store.disk.writer import UpdateJob, check_guesses
+from qase_sparql.store.sources import LoadedSources, load
+from qase_sparql.store.sources.files import SourceFile
+from qase_sparql.store.staging import Step
 from qase_sparql.store.workers import Pool, WorkerStore
+from qase_sparql.wording import some_of
 
-FORMAT_VERSION = 1
-_MANIFEST, _LOCK = "qase-store.json", "qase-store.lock"
+_LOCK = "qase-store.lock"
 _SECONDS_FOR_LOCKS = 3  # a server that was killed leaves its workers a moment to go
 
 
-@dataclass(frozen=True)
-class _Manifest:
-    format: int = FORMAT_VERSION
-    data: str = ""  # the folder of the store itself
-    sources: dict[str, str] = field(default_factory=dict)  # each loaded file's path, by the hash of its content
-    prefixes: dict[str, str] = field(default_factory=dict)
-    was_updated: bool = False
-
-
 class StoreFolder:
-    def __init__(self, folder: Path, sources: Sequence[Path], merge_graphs: bool) -> None:
-        """Each source is loaded once, however often it is named."""
+    """A store that this process has locked, brought in step with the sources that were named."""
+
+    def __init__(self, folder: Path, files: Sequence[SourceFile], merge_graphs: bool | None) -> None:
+        """Without files it opens as it is. If `merge_graphs` is None, the store's own setting holds."""
         self._folder = folder.absolute()
         self.model_file = self._folder / "model.qase"
-        self.notes: tuple[str, ...] = ()
-        files = {
-            hashlib.sha256(read_bytes(path)).hexdigest(): path for source in sources for path in find_files(source)
-        }
+        self.notes: list[str] = []
+        self._workspace: Path | None = None  # the writer's copy
+        named = {file: LoadedFile.of(file) for file in files}
         try:
             self._lock_folder(may_create=bool(files))
-            self._manifest = self._read_manifest()
-            if self._manifest.data and files.keys() <= self._manifest.sources.keys():
-                self._sweep()
-            else:
-                self._load(files, merge_graphs)
-        except OSError as error:
-            raise QaseError(f"{folder}: cannot use the store: {error.strerror or error}.") from None
+            self._open(named)
+            self._sweep()
+            self._follow(named, merge_graphs)
+            self.has_merged_graphs = bool(SourceGraphs.read(self._data).merged)
+        except (OSError, RuntimeError, msgspec.DecodeError) as error:
+            raise QaseError(f"{folder}: cannot use the store: {getattr(error, 'strerror', None) or error}.") from None
+
+    @property
+    def _data(self) -> Path:
+        return self._folder / self._manifest.data
 
     def _lock_folder(self, may_create: bool) -> None:
         folder = self._folder
-        if not may_create and not (folder / _MANIFEST).exists():
-            raise QaseError(f"{folder}: there is no store here yet. Name a SOURCE to fill it from.")
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / _LOCK).exists() and not (folder / _MANIFEST).exists() and any(folder.iterdir()):
-            raise QaseError(f"{folder}: this folder holds other files. A store needs a new or empty one.")
-        self._lock = (folder / _LOCK).open("a")
-        for _ in range(10 * _SECONDS_FOR_LOCKS):
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return
-            time.sleep(0.1)
-        self._lock.close()
-        raise QaseError(f"{folder}: another server is using this store.")
-
-    def _read_manifest(self) -> _Manifest:
-        path = self._folder / _MANIFEST
-        try:
-            data = json.loads(path.read_bytes()) if path.exists() else asdict(_Manifest())
-            if data["format"] > FORMAT_VERSION:
-                raise QaseError(f"{self._folder}: this store has format {data['format']}, from a newer version.")
-            manifest = _Manifest(**data)
-        except (ValueError, KeyError, TypeError):
-            raise QaseError(f"{path}: the store's manifest is damaged.") from None
-        if manifest.data and not (self._folder / manifest.data).is_dir():
-            raise QaseError(f"{self._folder}: the store's folder {manifest.data} is missing.")
-        return manifest
-
-    def _save(self, manifest: _Manifest) -> None:
-        write_atomically(self._folder / _MANIFEST, json.dumps(asdict(manifest), indent=2).encode())
-        self._manifest = manifest
-
-    def _load(self, files: dict[str, Path], merge_graphs: bool) -> None:
-        """Into a new folder, which takes the old one's place only when it is whole."""
-        old = self._manifest
-        new = {digest: path for digest, path in files.items() if digest not in old.sources}
-        if edited := next((path for path in new.values() if str(path.resolve()) in old.sources.values()), None):
-            named = {str(path.resolve()) for path in files.values()}
-            if old.was_updated or any(
-                path not in named and digest not in files for digest, path in old.sources.items()
-            ):
+        if not (folder / MANIFEST).exists():
+            if data := next(folder.glob("data-*/CURRENT"), None):
                 raise QaseError(
-                    f"{edited} has changed since it was loaded into {self._folder}, which holds other data too. "
-                    "Serve the store without this source, or the source with a new --store."
+                    f"{folder}: {MANIFEST} is missing, and nothing was changed. Put it back, or save the data with "
+                    f"`oxigraph dump --location {data.parent}` and load that into a new --store."
                 )
-            old, new = _Manifest(), files
-        loaded, data = load(list(new.values()), merge_graphs), f"data-{uuid.uuid4().hex}"
-        if old.data:
-            ox.Store(self._folder / old.data).backup(self._folder / data)
-        quads = ox.Store(self._folder / data)
-        quads.bulk_extend(loaded.quads)
-        quads.flush()
-        del quads  # closes it
-        sources = old.sources | {digest: str(path.resolve()) for digest, path in new.items()}
-        self._save(replace(old, data=data, sources=sources, prefixes={**loaded.prefixes, **old.prefixes}))
-        self.notes = loaded.notes
-        self.model_file.unlink(missing_ok=True)
+            if not may_create:
+                raise QaseError(f"{folder}: there is no store here yet. Name a SOURCE to fill it from.")
+            if any(path.name not in (_LOCK, "lost+found") for path in folder.glob("*")):
+                raise QaseError(f"{folder}: this folder holds other files. A store needs a new or empty one.")
+            folder.mkdir(parents=True, exist_ok=True)
+        self._lock = filelock.FileLock(folder / _LOCK, thread_local=False)
+        try:
+            self._lock.acquire(_SECONDS_FOR_LOCKS)
+        except filelock.Timeout:
+            raise QaseError(f"{folder}: another server is using this store.") from None
+
+    def _open(self, named: Named) -> None:
+        if not (self._folder / MANIFEST).exists():
+            Manifest().save(self._folder)  # first, so that its id marks whatever a killed first load leaves
+        if isinstance(found := read_manifest(self._folder), Format1Manifest):
+            self._migrate(found, named)
+        else:
+            self._manifest = found
+        if not self._manifest.data and not named:
+            raise QaseError(f"{self._folder}: this store is empty. Name a SOURCE to fill it from.")
+
+    def _migrate(self, old: Format1Manifest, named: Named) -> None:
+        sources = tuple(LoadedFile(path, digest) for digest, path in old.sources.items())
+        self._manifest = Manifest(sources=sources, prefixes=old.prefixes, was_updated=old.was_updated)
+        with self._committed() as draft:
+            store = ox.Store(self._folder / old.data)
+            graphs, self.notes = find_source_graphs(store, old, named)
+            store.backup(draft)
+            graphs.save(draft)
+            del store  # closes it
+        shutil.rmtree(self._folder / old.data, ignore_errors=True)
+
+    def _follow(self, named: Named, merge_graphs: bool | None) -> None:
+        manifest, sources = self._manifest, tuple(named.values())
+        graphs = SourceGraphs.read(self._data) if manifest.data else SourceGraphs()
+        are_merged = graphs.are_merged if merge_graphs is None else merge_graphs
+        has_other_sources = bool(named) and set(sources) != set(manifest.sources)
+        if has_other_sources and not manifest.was_updated:
+            check_rebuild(self._folder, manifest, named)
+            self._fill(load(list(named), merge_graphs=False), sources, are_merged)
+        elif (added := files_to_add(self._folder, manifest, named) if has_other_sources else []) or (
+            are_merged != graphs.are_merged
+        ):
+            loaded = load(added, merge_graphs=False, prefixes=manifest.prefixes)
+            self._extend(loaded, sources or manifest.sources, graphs, are_merged)
+        elif has_other_sources:
+            self._save(sources=sources)  # they have moved
         self._sweep()
 
+    def _fill(self, loaded: LoadedSources, sources: tuple[LoadedFile, ...], are_merged: bool) -> None:
+        graphs = SourceGraphs(are_merged, set(loaded.graphs))
+        graphs.also_in_default = triples_also_in_default(loaded.quads, graphs.merged)
+        if are_merged:
+            loaded.merge_graphs()
+        with self._committed(sources=sources, prefixes=dict(loaded.prefixes), model_is_outdated=True) as draft:
+            store = ox.Store(draft)
+            store.bulk_extend(loaded.quads)
+            store.flush()
+            graphs.save(draft)
+            del store
+        self.notes += loaded.notes
+
+    def _extend(
+        self, loaded: LoadedSources, sources: tuple[LoadedFile, ...], graphs: SourceGraphs, are_merged: bool
+    ) -> None:
+        with self._committed(sources=sources, prefixes=dict(loaded.prefixes), model_is_outdated=True) as draft:
+            ox.Store.read_only(str(self._data)).backup(draft)
+            store = ox.Store(draft)
+            if taken := (loaded.graphs - graphs.names).intersection(map(str, store.named_graphs())):
+                raise QaseError(f"A new source has graphs that an update made in the store: {some_of(sorted(taken))}.")
+            if are_merged != graphs.are_merged:
+                graphs.set_merged(store, are_merged)
+            graphs.names |= loaded.graphs
+            graphs.add(store, loaded.quads)
+            check_guesses(store, graphs)
+            store.flush()
+            graphs.save(draft)
+            del store
+        self.notes += loaded.notes
+
+    def _save(self, **changes: Any) -> None:
+        (manifest := replace(self._manifest, **changes)).save(self._folder)
+        self._manifest = manifest
+
+    def _new_name(self) -> Path:
+        return self._folder / f"data-{self._manifest.id}-{uuid.uuid4().hex[:16]}"
+
+    @contextlib.contextmanager
+    def _committed(self, **changes: Any) -> Iterator[Path]:
+        """A path for new data, which becomes the store's if the block ends well."""
+        draft = self._new_name()
+        try:
+            yield draft
+            self._save(data=draft.name, **changes)
+        except Exception:  # an interrupt may come just after the commit, so that is left to the next sweep
+            shutil.rmtree(draft, ignore_errors=True)
+            raise
+
     def _sweep(self) -> None:
-        for path in [*self._folder.glob("snapshot-*"), *self._folder.glob("data-*")]:
-            if path.name != self._manifest.data:
+        """Removes the store's own folders, except the one that the manifest on disk names."""
+        own, data = re.compile(rf"data-{self._manifest.id}-[0-9a-f]{{16}}(\.tmp)?"), read_manifest(self._folder).data
+        for path in self._folder.iterdir():
+            if own.fullmatch(path.name) and path.name != data:
                 shutil.rmtree(path, ignore_errors=True)
 
     def close(self) -> None:
-        self._sweep()
-        self._lock.close()
+        with contextlib.suppress(OSError, QaseError):
+            self._sweep()
+        self._lock.release()
 
-    def updated(self, text: str, call: Call, writer: Pool, readers: Pool) -> WorkerStore:
-        """The store after this update, which may be empty. It is on disk when this returns."""
-        if text and not self._manifest.was_updated:
-            self._save(replace(self._manifest, was_updated=True))
-        snapshot = self._folder / f"snapshot-{uuid.uuid4().hex}"
-        view = WorkerStore(readers, self._manifest.prefixes, snapshot)
-        list(
-            writer.run(Job(text, "", None, call.score is not None, self._folder / self._manifest.data, snapshot), call)
-        )
-        return view
+    def view(self, readers: Pool, writer: Pool) -> Store:
+        """The committed data. These workers will read it, and run its updates."""
+        self._readers, self._writer = readers, writer
+        self._view = WorkerStore(readers, self._manifest.prefixes, self._data)
+        return self._view
+
+    @contextlib.contextmanager
+    def updating(self, steps: list[Step], call: Call) -> Iterator[Store]:
+        """The data as it is after the update, which is committed if the block ends well."""
+        old, self._workspace = self._data, self._workspace or self._new_name()
+        try:
+            with self._committed(was_updated=True) as draft:
+                list(self._writer.run(UpdateJob(steps, call.score is not None, old, self._workspace, draft), call))
+                yield (view := WorkerStore(self._readers, self._manifest.prefixes, draft))
+        except Exception:
+            shutil.rmtree(self._workspace, ignore_errors=True)
+            self._workspace = None
+            raise
+        weakref.finalize(self._view, shutil.rmtree, old, ignore_errors=True)  # once no request reads it
+        self._view = view
+
+    @property
+    def has_model(self) -> bool:
+        """One that the user put here, or one that was trained for these sources."""
+        return self.model_file.exists() and not (self._manifest.model_is_outdated and self._owns_model())
+
+    def keep_model(self, save: Callable[[Path], None]) -> None:
+        if not self.model_file.exists() or self._owns_model():
+            save(self.model_file)
+            self._save(model_sha256=self._model_sha256(), model_is_outdated=False)
+
+    def _owns_model(self) -> bool:
+        return self._model_sha256() == self._manifest.model_sha256
+
+    def _model_sha256(self) -> str:
+        with contextlib.suppress(OSError), self.model_file.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        return "unreadable"

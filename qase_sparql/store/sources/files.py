@@ -1,36 +1,52 @@
-"""Finding RDF files, and reading their bytes."""
+"""Finding the files behind a path, be it a folder, an archive or a pipe, and reading their bytes."""
 
 import bz2
 import gzip
 import lzma
+import sys
+import zipfile
 import zlib
-from collections.abc import Callable
-from pathlib import Path
-
-import pyoxigraph as ox
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
 from qase_sparql.errors import SourceError
+from qase_sparql.store.sources.syntaxes import EXTENSIONS, refuse_other_owl
 
+STANDARD_INPUT = Path("-")
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
 }
-SYNTAXES = {
-    ".ttl": ox.RdfFormat.TURTLE,
-    ".nt": ox.RdfFormat.N_TRIPLES,
-    ".nq": ox.RdfFormat.N_QUADS,
-    ".trig": ox.RdfFormat.TRIG,
-    ".n3": ox.RdfFormat.N3,
-    ".rdf": ox.RdfFormat.RDF_XML,
-    ".owl": ox.RdfFormat.RDF_XML,
-    ".xml": ox.RdfFormat.RDF_XML,
-    ".jsonld": ox.RdfFormat.JSON_LD,
-    ".json": ox.RdfFormat.JSON_LD,
-}
-TABLES = (".tsv", ".txt")
-# In a folder these are as likely to be notes or settings as data, so they load only when named.
-_ONLY_BY_NAME = (".json", ".txt")
+_DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError)
+# In a folder .json and .txt are as likely to be notes or settings as data, so they load only when named.
+_IN_FOLDERS = [suffix for suffix in EXTENSIONS if suffix not in (".json", ".txt")]
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """One file to load."""
+
+    path: Path  # a member of an archive stands below the archive's own path
+    extension: str  # which names its syntax
+    folder: Path | None = None  # the folder or archive in which it was found, unless the user named the file itself
+    content: bytes | None = field(default=None, repr=False)  # if it cannot be read from its path again
+
+    def __str__(self) -> str:
+        return "standard input" if self.path == STANDARD_INPUT else str(self.path)
+
+    @property
+    def is_named(self) -> bool:
+        return self.folder is None
+
+    @property
+    def location(self) -> Path:
+        """The same however the path was spelled."""
+        return self.path.absolute() if self.path.exists() and not self.path.is_file() else self.path.resolve()
+
+    def read_bytes(self) -> bytes:
+        return _decompressed(self.path, _raw_bytes(self.path) if self.content is None else self.content)
 
 
 def extension(path: Path) -> str:
@@ -39,41 +55,75 @@ def extension(path: Path) -> str:
     return Path(name.stem).suffix if name.suffix in _DECOMPRESSORS else name.suffix
 
 
-def find_files(source: Path) -> list[Path]:
-    known = [*SYNTAXES, *TABLES]
-    if source.is_dir():
-        wanted = [suffix for suffix in known if suffix not in _ONLY_BY_NAME]
-        files = [
-            path
-            for path in sorted(source.rglob("*"))
-            if path.is_file()
-            and extension(path) in wanted
-            and not any(part.startswith(".") for part in path.relative_to(source).parts)
-        ]
-        if not files:
-            raise SourceError(f"{source}: this folder holds no RDF file ({', '.join(wanted)}).")
-        return files
-    if not source.exists():
+def find_files(source: Path, input_format: str | None = None) -> list[SourceFile]:
+    """`input_format` is an extension without its dot. It holds for a file that is named, and not inside a folder."""
+    if source != STANDARD_INPUT and not source.exists():
         raise SourceError(f"{source}: no such file or folder.")
-    if extension(source) not in known:
-        raise SourceError(f"{source}: the extension names no RDF syntax. Use one of {', '.join(known)}.")
-    return [source]
+    is_archive = source.suffix.lower() == ".zip"
+    if source != STANDARD_INPUT and (source.is_dir() or is_archive):
+        if not (files := list(_in_folder(source) if source.is_dir() else _in_archive(source))):
+            raise SourceError(f"{source}: this holds no RDF file ({', '.join(_IN_FOLDERS)}).")
+        return files
+    suffix = f".{input_format}" if input_format else extension(source)
+    if source == STANDARD_INPUT:
+        if not input_format:
+            raise SourceError("Standard input needs --input-format, such as ttl.")
+        return [SourceFile(source, suffix, content=sys.stdin.buffer.read())]
+    if suffix not in EXTENSIONS:
+        refuse_other_owl(str(source), suffix, b"")
+        raise SourceError(
+            f"{source}: the extension names no RDF syntax. Use one of {', '.join(EXTENSIONS)}, or give --input-format."
+        )
+    return [SourceFile(source, suffix, content=None if source.is_file() else _raw_bytes(source))]
 
 
-def read_bytes(path: Path) -> bytes:
+def _is_hidden(parts: tuple[str, ...]) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
+
+
+def _in_folder(folder: Path) -> Iterator[SourceFile]:
+    for path in sorted(folder.rglob("*")):
+        if extension(path) in _IN_FOLDERS and path.is_file() and not _is_hidden(path.relative_to(folder).parts):
+            yield SourceFile(path, extension(path), folder)
+
+
+def _in_archive(path: Path) -> Iterator[SourceFile]:
+    """An archive of one file stands for that file, and any other for a folder."""
     try:
-        data = path.read_bytes()
+        with zipfile.ZipFile(path) as archive:
+            names = [
+                name for name in archive.namelist() if name[-1:] != "/" and not _is_hidden(PurePosixPath(name).parts)
+            ]
+            for name in sorted(names):
+                if (suffix := extension(Path(name))) in (EXTENSIONS if len(names) == 1 else _IN_FOLDERS):
+                    yield SourceFile(
+                        path / name.lstrip("/"), suffix, path if len(names) > 1 else None, archive.read(name)
+                    )
+    except (zipfile.BadZipFile, RuntimeError, *_DAMAGE) as error:
+        raise SourceError(f"{path}: the archive cannot be read ({error}).") from None
+
+
+def _raw_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
     except OSError as error:
         raise SourceError(f"{path}: {error.strerror}.") from None
+
+
+def _decompressed(path: Path, data: bytes) -> bytes:
     try:
         return _DECOMPRESSORS.get(path.suffix.lower(), bytes)(data)
-    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
+    except _DAMAGE as error:
         raise SourceError(f"{path}: the compressed file is truncated or damaged ({error}).") from None
 
 
-def read_text(path: Path) -> str:
+def decoded(data: bytes, name: object) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise SourceError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        raise SourceError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    return decoded(_decompressed(path, _raw_bytes(path)), path)
