@@ -11,7 +11,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from qase_sparql import Engine
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 from qase_trainer import train
 

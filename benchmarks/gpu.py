@@ -16,9 +16,9 @@ from timing import print_header
 from torch.nn import functional
 
 from qase_sparql.errors import OptionError
-from qase_sparql.models.device import choose_device
-from qase_sparql.store.adjacency import Adjacency, both_ways
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.adjacency import Adjacency, both_ways
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.device import choose_device
 from qase_sparql.store.sources import load
 from qase_trainer import train
 

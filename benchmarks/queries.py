@@ -12,7 +12,7 @@ from data import COMMAND, data_file
 from timing import milliseconds, over_http, print_header, sampled_queries, serving
 
 from qase_sparql import Engine
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 
 PREFIX = "PREFIX : <http://stardog.com/tutorial/> "

@@ -9,27 +9,29 @@ import math
 import random
 import time
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
 from data import data_file
 
 from qase_sparql import Model
 from qase_sparql.deadline import Deadline
-from qase_sparql.engine.answerer import Answerer
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.engine.options import Options
-from qase_sparql.models.device import choose_device
-from qase_sparql.store.graph import read_graph
+from qase_sparql.engine.answering.answerer import Answerer
+from qase_sparql.engine.planning.options import Options
+from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.device import choose_device
+from qase_sparql.models.refresh.refresher import ModelRefresher
 from qase_sparql.store.sources import load
-from qase_trainer.cases import read_cases
-from qase_trainer.config import AdapterConfig, read_config
-from qase_trainer.evaluation import RANKING_DEPTH, predictions
-from qase_trainer.metrics import rank_metrics
-from qase_trainer.run import Run
-from qase_trainer.scorer import ScorerTraining
+from qase_trainer.evaluation.cases import read_cases
+from qase_trainer.evaluation.metrics import rank_metrics
+from qase_trainer.evaluation.queries import RANKING_DEPTH, predictions
+from qase_trainer.runtime.config import AdapterConfig, read_config
+from qase_trainer.runtime.context import TrainingContext
+from qase_trainer.runtime.progress import Progress
+from qase_trainer.scorer.training import ScorerTraining
 
 SLIDES = {
     "as published": AdapterConfig("affine"),
@@ -44,7 +46,7 @@ def split(name, *parts):
 def answerer_for(model, files):
     store = load(files)
     graph = read_graph(store)
-    return Answerer(Knowledge(store, graph, model.for_graph(graph)))
+    return Answerer(EngineState(store, graph, ModelRefresher.start(model, graph, "auto").model))
 
 
 def ranked(answerer, sparql, answers):
@@ -95,17 +97,18 @@ def trained_models(name, arguments):
     torch.set_flush_denormal(True)
     start, graph = time.perf_counter(), read_graph(load(split(name, "train")))
 
-    def progress(stage, _):
-        print(f"  {time.perf_counter() - start:5.0f} s  {stage}", flush=True)
-        return lambda: None
+    class Timed(Progress):
+        def stage(self, description, steps):
+            print(f"  {time.perf_counter() - start:5.0f} s  {description}", flush=True)
+            return super().stage(description, steps)
 
-    run = Run(graph, read_config(arguments.config), choose_device("auto"), 0, progress)
+    run = TrainingContext(graph, read_config(arguments.config), choose_device("auto"), 0, Timed())
     training = ScorerTraining(run, graph.links_from(read_graph(load(split(name, "valid")))), None, Deadline(2400))
     model = training.run().model
     print(f"{name}: trained in {time.perf_counter() - start:.0f} s", flush=True)
     yield "default", model
     for title, adapter in SLIDES.items() if arguments.slides else ():
-        yield title, training.finish(replace(run.config, adapter=adapter)).model
+        yield title, training.finish(msgspec.structs.replace(run.config, adapter=adapter)).model
 
 
 def main():

@@ -11,7 +11,7 @@ from synthetic import Generator
 from timing import milliseconds, over_http, print_header, sampled_queries, serving
 
 from qase_sparql import Model
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 
 LARGEST_WITHOUT_LIMIT = 3_000_000

@@ -11,7 +11,7 @@ import numpy as np
 from data import engine_for, hide_links, whole_graph
 from timing import milliseconds
 
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 from qase_sparql.store.terms import RDF_TYPE
 from qase_trainer.sampling import SHAPES, QuerySampler, as_sparql

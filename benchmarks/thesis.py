@@ -17,19 +17,19 @@ from data import data_file
 from ranking import answerer_for, split
 
 from qase_sparql.deadline import Deadline
-from qase_sparql.engine.options import Options
-from qase_sparql.models.device import choose_device
+from qase_sparql.engine.planning.options import Options
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.device import choose_device
 from qase_sparql.store.base import TSV
-from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
-from qase_trainer.cases import read_cases
 from qase_trainer.cones.training import train_cones
-from qase_trainer.config import read_config
-from qase_trainer.evaluation import predictions, shape_means
-from qase_trainer.metrics import set_metrics
-from qase_trainer.progress import silent
-from qase_trainer.run import Run
-from qase_trainer.scorer import ScorerTraining
+from qase_trainer.evaluation.cases import read_cases
+from qase_trainer.evaluation.metrics import set_metrics
+from qase_trainer.evaluation.queries import predictions, shape_means
+from qase_trainer.runtime.config import read_config
+from qase_trainer.runtime.context import TrainingContext
+from qase_trainer.runtime.progress import SILENT
+from qase_trainer.scorer.training import ScorerTraining
 
 SHAPES = ["1p", "2p", "3p", "2i", "3i", "ip", "pi"]
 TEST_QUERIES = {  # the thesis's table 4, for the micro average
@@ -99,7 +99,7 @@ def print_row(name, title, figures):
 def measure(name, arguments):
     start, files = time.perf_counter(), split(name, "train", "degrees")
     graph = read_graph(load(files))
-    run = Run(graph, read_config({"cones": {"steps": arguments.steps}}), choose_device("auto"), 0, silent)
+    run = TrainingContext(graph, read_config({"cones": {"steps": arguments.steps}}), choose_device("auto"), 0, SILENT)
     trained = ScorerTraining(run, graph.links_from(read_graph(load(split(name, "valid")))), None, Deadline()).run()
     model = replace(trained.model, cones=train_cones(run, *trained.first_fold, Deadline()))
     print(f"| {name} | trained in {time.perf_counter() - start:.0f} s |", flush=True)

@@ -9,16 +9,16 @@ import pyoxigraph as ox
 import rdflib
 from rdflib.query import Result
 
-from qase_sparql.engine.answerer import Answerer
-from qase_sparql.engine.live import Live
-from qase_sparql.engine.options import OPTION_NAMES, Method, MinScore, Mode, Options
-from qase_sparql.engine.suggest import Suggestion, predicted_links
+from qase_sparql.engine.answering.answerer import Answerer
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.curation.suggest import Suggestion, predicted_links
+from qase_sparql.engine.planning.options import OPTION_NAMES, Method, MinScore, Mode, Options
 from qase_sparql.errors import OptionError
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.models.model import Model
-from qase_sparql.models.verdicts import read_verdicts
+from qase_sparql.models.refresh.verdicts import read_verdicts
 from qase_sparql.rdflib_plugin import Registration
 from qase_sparql.store.base import TSV
-from qase_sparql.store.graph import read_graph
 from qase_sparql.store.rdflib_terms import from_rdflib, read_rows, to_rdflib
 from qase_sparql.store.rdflib_watch import GraphWatch
 from qase_sparql.store.repair import valid_iri
@@ -53,13 +53,13 @@ class Engine:
         if model is None:
             model = Model.untrained(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
         trained = model if isinstance(model, Model) else Model.load(model)
-        self._live = Live(store, graph, trained, read_verdicts(verdicts) if verdicts else {}, device)
+        self._live = LiveState(store, graph, trained, read_verdicts(verdicts) if verdicts else {}, device)
         self._registrations: list[Registration] = []
 
     @property
     def model(self) -> Model:
         """The model as it applies to the present data."""
-        return self._answerer.knowledge.model
+        return self._answerer.state.model
 
     @property
     def _answerer(self) -> Answerer:
@@ -125,7 +125,7 @@ class Engine:
 
     def score(self, subject: Term, predicate: Term, object: Term) -> float:
         """1 for a stored triple, and else the chance that the link is true. A plain string is an IRI."""
-        return self._answerer.knowledge.score(_written(subject), _written(predicate), _written(object))
+        return self._answerer.state.score(_written(subject), _written(predicate), _written(object))
 
     def suggest(
         self,
@@ -138,8 +138,8 @@ class Engine:
     ) -> Iterator[Suggestion]:
         """The graph's predicted links, best first."""
         terms = [None if term is None else _written(term) for term in (subject, predicate, object)]
-        knowledge, lowest = self._answerer.knowledge, Options().updated({"min_score": min_score}).min_score
-        return predicted_links(knowledge).matching(knowledge.link_pattern(*terms), lowest).first(limit)
+        state, lowest = self._answerer.state, Options().updated({"min_score": min_score}).min_score
+        return predicted_links(state).matching(state.link_pattern(*terms), lowest).first(limit)
 
 
 @lru_cache(maxsize=256)

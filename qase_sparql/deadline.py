@@ -7,6 +7,8 @@ from qase_sparql.errors import QueryTimeoutError
 
 
 class Deadline:
+    """It may be brought forward by `cancel`. Without seconds, it never comes."""
+
     def __init__(self, seconds: float | None = None) -> None:
         self._seconds = math.inf if seconds is None else seconds
         self._end = time.monotonic() + self._seconds

@@ -20,10 +20,10 @@ from rdflib.query import Processor, Result
 
 from qase_grammar import parse_query
 from qase_grammar.tree import children, substituted, write
-from qase_sparql.engine.knowledge import NAMESPACE
-from qase_sparql.engine.live import Live
-from qase_sparql.engine.plan import PREDICT_SERVICE
-from qase_sparql.engine.values import values_block
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.answering.values import values_block
+from qase_sparql.engine.planning.plan import PREDICT_SERVICE
+from qase_sparql.engine.state.engine_state import NAMESPACE
 from qase_sparql.store.base import SCORE_FUNCTION
 from qase_sparql.store.rdflib_terms import from_rdflib
 
@@ -38,7 +38,7 @@ class Registration:
     """Undone by `close`, or at the end of a `with` block."""
 
     graphs: Sequence[rdflib.Graph]  # none means every graph
-    live: Live
+    live: LiveState
     catch_up: Callable[[], None]  # brings `live` up to date with the graphs
     query: Callable[[str], Result]
 
@@ -95,7 +95,7 @@ def _score(call: Any, bindings: Any) -> rdflib.Literal:
     try:
         if registration and len(arguments) == 3:
             terms = [_written(_evaluated(each, bindings)) for each in arguments]
-            score = registration.live.answerer.knowledge.score_as_decimal(*terms)
+            score = registration.live.answerer.state.score_as_decimal(*terms)
             return rdflib.Literal(score, datatype=_DECIMAL, normalize=False)
     except (KeyError, ValueError):
         pass
@@ -103,6 +103,8 @@ def _score(call: Any, bindings: Any) -> rdflib.Literal:
 
 
 class PredictingProcessor(SPARQLProcessor):
+    """rdflib's own processor, except that it hands a query with a predict block to the engine."""
+
     def query(  # type: ignore[override]
         self,
         strOrQuery: str | Query,

@@ -6,8 +6,10 @@ import numpy as np
 import pyoxigraph as ox
 
 from qase_sparql import Engine, Model
-from qase_sparql.models.embedding import Embedding
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.evidence.reasons import Reasons
+from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.store.sources import load
 
 BASE = "http://e.org/"
@@ -40,13 +42,15 @@ def model_of(graph, predicted, **changes):
         scores=np.array([row[3] for row in rows], np.float32),
         tail_offsets=np.zeros(graph.link_predicate_count, np.float32),
         reason_ids=np.zeros(len(rows), np.int64),
-        reasons=np.full((1, 8), -1),
+        reasons=Reasons.none(1).rows,
     )
     random = np.random.default_rng(0)
     sizes = (graph.entity_count, 2 * graph.link_predicate_count)
     embedding = Embedding(*(random.standard_normal((size, 4), np.float32) for size in sizes))
     report = replace(model.report, notes=())
-    return replace(model, table=table, embedding=embedding, adapter={"unused": np.zeros(1)}, report=report, **changes)
+    return replace(
+        model, table=table, embedding=embedding, adapter=AdapterWeights("affine", (), (), {}), report=report, **changes
+    )
 
 
 def engine_with(turtle, predicted, **changes):

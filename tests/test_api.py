@@ -9,6 +9,7 @@ from rdflib.plugins.sparql import prepareQuery
 
 from qase_sparql import Engine, Model, QaseError
 from tests.conftest import CATALOGUE
+from tests.handmade import store_of
 
 C = rdflib.Namespace("http://example.org/catalogue/")
 SCORED = "SELECT ?t ?p { ?t a :Team BIND(qase:score(:Ledger_Worker, :ownedBy, ?t) AS ?p) FILTER(?p > 0.5) }"
@@ -166,3 +167,11 @@ def test_a_model_with_any_byte_changed_is_refused(small, model_file, tmp_path):
             (tmp_path / "changed").write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
             with pytest.raises(QaseError):
                 Model.load(tmp_path / "changed")
+
+
+@pytest.mark.parametrize("triple", ["<a:first> <a:link> <a:second> .", '<z:last> <z:name> "Something else" .'])
+def test_an_unrelated_triple_barely_moves_a_score(engine, model_file, triple):
+    changed = Engine([CATALOGUE, store_of(triple)], model_file)
+    for one, other in ((engine, changed), (changed, engine)):
+        for each in one.suggest(min_score=0.02):
+            assert other.score(each.subject, each.predicate, each.object) == pytest.approx(each.score, abs=0.02)

@@ -11,10 +11,10 @@ import tomllib
 import pytest
 
 from qase_sparql.cli.wiring import cache_file
-from qase_sparql.models.verdicts import read_verdicts
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.refresh.verdicts import read_verdicts
 from qase_sparql.store.sources import load
-from qase_trainer.config import Config, read_config
+from qase_trainer.runtime.config import Config, read_config
 from tests.conftest import CATALOGUE, ROOT
 from tests.running import Server, run
 

@@ -61,6 +61,8 @@ class Rest:
 
 @dataclass(frozen=True)
 class Member:
+    """One alternative in a clause: a link, a look-up in the store, or a nested graph."""
+
     body: "Atom | Lookup | CnfGraph"
     negated: bool = False
 
@@ -77,6 +79,8 @@ Clause = tuple[Member, ...]
 
 @dataclass(frozen=True)
 class CnfGraph:
+    """A group as clauses that must all hold, with the rest that the store evaluates."""
+
     clauses: tuple[Clause, ...]
     rest: Rest
     certain: frozenset[str]  # bound in each of its solutions

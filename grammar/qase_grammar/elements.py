@@ -20,6 +20,8 @@ Kind = Literal["atom", "pattern", "values", "other", "union", "barrier", "minus"
 
 @dataclass(frozen=True)
 class Element:
+    """One part of a group, with what the translator must know of its variables."""
+
     kind: Kind
     text: str  # as the store would evaluate it
     mentions: frozenset[str]
@@ -64,6 +66,8 @@ class FreshVariables:
 
 
 class Flattener:
+    """Turns the syntax tree of a group into elements."""
+
     def __init__(self, fresh: FreshVariables, is_link: Callable[[str], bool]) -> None:
         self._fresh, self._is_link = fresh, is_link
         self._blank_nodes: dict[str, str] = {}

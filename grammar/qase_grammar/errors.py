@@ -23,6 +23,8 @@ _FUNCTIONS = {"BNODE", "BOUND", "COUNT", "GROUP_CONCAT", "IF", "REPLACE"}
 
 
 class SparqlError(ValueError):
+    """A text is not valid SPARQL. The message has the place and the cause."""
+
     def __init__(self, cause: str, line: int | None, column: int | None) -> None:
         super().__init__(f"Line {line}, column {column}: {cause}." if line else f"{cause}.")
         self.line, self.column = line, column

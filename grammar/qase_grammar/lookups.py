@@ -12,6 +12,8 @@ from qase_grammar.tree import Part, children, descendants, kind, tokens, unbrack
 
 @dataclass(frozen=True)
 class Narrowing:
+    """A look-up in the store that limits the values of a searched variable."""
+
     member: Member
     replaces: tuple[int, ...] = ()  # the elements that say no more than the lookup, and so can go
 

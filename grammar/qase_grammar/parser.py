@@ -101,6 +101,8 @@ def _parse_with_checks(text: str, start: str, check: Callable[[], None]) -> Node
 
 
 class _Resolver:
+    """Rewrites a tree's tokens so that none depends on a prefix, a base or an escape."""
+
     def __init__(self, prefixes: dict[str, str], base: str | None) -> None:
         self._prefixes, self._base = prefixes, base
         self._is_first = True

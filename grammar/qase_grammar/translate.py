@@ -29,6 +29,8 @@ _STORED_ONLY = {
 
 
 class Translator:
+    """Splits a group into the links that can be predicted, as a CNF graph, and an exact rest."""
+
     def __init__(self, fresh: FreshVariables, is_link: Callable[[str], bool], scans: bool = False) -> None:
         self._fresh, self._is_link, self._scans = fresh, is_link, scans
         self._flattener = Flattener(fresh, is_link)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from qase_sparql.cli.escaping import escaped, harmless
 from qase_sparql.cli.terminal import note, print_table
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.engine.scores import decimal
-from qase_sparql.engine.suggest import LinkList, Suggestion, as_statements
+from qase_sparql.engine.curation.suggest import LinkList, Suggestion, as_statements
+from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.engine.state.scores import decimal
 from qase_sparql.store.terms import shorten
 
 _HEADER = ("subject", "predicate", "object", "score", "reason", "stored_values")
@@ -16,14 +16,14 @@ _ROWS_IN_A_TABLE = 50
 _MOST_VALUES = 10
 
 
-def write(found: LinkList, limit: int | None, output_format: str, knowledge: Knowledge, is_stored: bool) -> None:
+def write(found: LinkList, limit: int | None, output_format: str, state: EngineState, is_stored: bool) -> None:
     limit = _ROWS_IN_A_TABLE if limit is None and output_format == "table" else limit
-    _write(found.first(limit), output_format, knowledge.prefixes, "stored" if is_stored else "predicted")
+    _write(found.first(limit), output_format, state.prefixes, "stored" if is_stored else "predicted")
     sys.stdout.flush()
     if limit is not None and len(found) > limit:
         note([f"These are the first {limit:,} of {len(found):,}. --limit shows more."])
     elif not found:
-        note(["No link looks wrong."] if is_stored else knowledge.model.report.notes or ["No link reaches this score."])
+        note(["No link looks wrong."] if is_stored else state.model.report.notes or ["No link reaches this score."])
 
 
 def _write(suggestions: Iterable[Suggestion], output_format: str, prefixes: Mapping[str, str], status: str) -> None:

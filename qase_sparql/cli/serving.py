@@ -9,15 +9,15 @@ from pathlib import Path
 
 from qase_sparql.cli import wiring
 from qase_sparql.cli.terminal import note, say, working
-from qase_sparql.engine.live import Live
-from qase_sparql.engine.options import Options
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import OptionError, WriteError
 from qase_sparql.models.model import Model
-from qase_sparql.models.verdicts import read_verdicts
+from qase_sparql.models.refresh.verdicts import read_verdicts
 from qase_sparql.server.access import TOKEN_VARIABLE
 from qase_sparql.server.app import ServerSettings, create_app
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, what_it_gives
-from qase_sparql.server.gate import RUNNING_AT_ONCE
+from qase_sparql.server.limiter import RUNNING_AT_ONCE
 from qase_sparql.server.run import Listener
 from qase_sparql.server.updating import Updater
 from qase_sparql.server.watching import watching
@@ -131,7 +131,7 @@ def _open_backend(data: Data, stack: contextlib.ExitStack) -> _Backend:
     return _Backend(store, lambda: fork_server.is_alive, folder)
 
 
-def _open_live(backend: _Backend, predictions: Predictions, services: tuple[str, ...]) -> Live:
+def _open_live(backend: _Backend, predictions: Predictions, services: tuple[str, ...]) -> LiveState:
     """A store folder keeps the model that was trained for it, so that a restart after updates need not train."""
     folder = backend.folder
     model = predictions.model or (folder.model_file if folder and folder.has_model else None)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from qase_sparql.cli.escaping import harmless
+from qase_trainer.runtime.progress import Progress
 
 if TYPE_CHECKING:
-    from qase_trainer.progress import Progress
+    import rich.progress
 
 _WIDEST_PADDING = 60
 
@@ -46,7 +47,7 @@ def working(description: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def progress_display(is_shown: bool = True) -> Iterator["Progress"]:
+def progress_display(is_shown: bool = True) -> Iterator[Progress]:
     """A bar at a terminal, and nothing when piped."""
     from rich import progress
     from rich.console import Console
@@ -60,12 +61,18 @@ def progress_display(is_shown: bool = True) -> Iterator["Progress"]:
     with progress.Progress(
         *columns, console=Console(stderr=True), transient=True, disable=not (is_shown and sys.stderr.isatty())
     ) as bar:
-        task = bar.add_task("Starting", total=None)
+        yield _ProgressBar(bar)
 
-        def stage(description: str, steps: int) -> Callable[[], None]:
-            if not steps:
-                say(f"{description}.")
-            bar.update(task, description=description, total=steps + 1, completed=0)
-            return lambda: bar.advance(task)
 
-        yield stage
+class _ProgressBar(Progress):
+    """Shows each stage of training in turn."""
+
+    def __init__(self, bar: "rich.progress.Progress") -> None:
+        self._bar, self._task = bar, bar.add_task("Starting", total=None)
+
+    def stage(self, description: str, steps: int) -> Callable[[], None]:
+        self._bar.update(self._task, description=description, total=steps + 1, completed=0)
+        return lambda: self._bar.advance(self._task)
+
+    def say(self, message: str) -> None:
+        say(message)

@@ -10,14 +10,15 @@ from platformdirs import user_cache_path
 
 from qase_sparql.cli.summary import print_summary
 from qase_sparql.cli.terminal import note, progress_display, say, working
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.engine.live import Live
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import ModelError, OptionError, WriteError
+from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.models.model import Model
-from qase_sparql.models.verdicts import read_verdicts
+from qase_sparql.models.refresh.verdicts import read_verdicts
 from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import load, source_files
 
 
@@ -47,10 +48,10 @@ def graph_of(store: Store) -> Graph:
 
 def open_live(
     store: Store, model_file: Path | None, device: str, verdicts_file: Path | None, services: Collection[str] = ()
-) -> Live:
+) -> LiveState:
     verdicts = read_verdicts(verdicts_file) if verdicts_file else {}
     if device == "cuda":
-        from qase_sparql.models.device import choose_device
+        from qase_sparql.models.compute.device import choose_device
 
         choose_device(device)
     model, graph = model_file and Model.load(model_file), graph_of(store)
@@ -58,19 +59,19 @@ def open_live(
     if model.fingerprint != graph.fingerprint and model.adapter:
         note([f"The data has changed since {model_file} was trained, so its predictions are worked out anew."])
     with working("Applying the model"):
-        live = Live(store, graph, model, verdicts, device, services)
-    if live.answerer.knowledge.model.report.judgements:
-        print_summary(live.answerer.knowledge.model.report, store.prefixes)
+        live = LiveState(store, graph, model, verdicts, device, services)
+    if live.answerer.state.model.report.judgements:
+        print_summary(live.answerer.state.model.report, store.prefixes)
     return live
 
 
-def open_knowledge(store: Store, model_file: Path | None, device: str, verdicts_file: Path | None) -> Knowledge:
-    return open_live(store, model_file, device, verdicts_file).answerer.knowledge
+def open_state(store: Store, model_file: Path | None, device: str, verdicts_file: Path | None) -> EngineState:
+    return open_live(store, model_file, device, verdicts_file).answerer.state
 
 
-def without_model(store: Store, needs_graph: bool = True) -> Knowledge:
+def without_model(store: Store, needs_graph: bool = True) -> EngineState:
     graph = graph_of(store) if needs_graph else read_graph(load([]))
-    return Knowledge(store, graph, Model.untrained(graph, "No model is loaded, so nothing is predicted."))
+    return EngineState(store, graph, Model.untrained(graph, "No model is loaded, so nothing is predicted."))
 
 
 def cache_folder() -> Path:

@@ -1,19 +1,29 @@
 """Everything that was learned from one graph."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints
-from qase_sparql.models.calibration import Calibration
-from qase_sparql.models.cones.design import Cones
-from qase_sparql.models.effort import Effort
-from qase_sparql.models.embedding import Embedding
+from qase_sparql.arrays import Ints
+from qase_sparql.errors import ModelError
+from qase_sparql.graph.graph import Graph
+from qase_sparql.models.compute.effort import Effort
+from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.cones.design import APERTURE_FEATURES, BRANCH_FEATURES, FEATURES_VERSION, Cones
+from qase_sparql.models.evidence.protocol import SourceState
+from qase_sparql.models.evidence.sources import SOURCES
 from qase_sparql.models.report import Figures, Report
+from qase_sparql.models.scoring.adapter import AdapterWeights
+from qase_sparql.models.scoring.calibration import Calibration
+from qase_sparql.models.scoring.table import LinkTable
 from qase_sparql.models.settings import SearchSettings
-from qase_sparql.models.table import LinkTable
-from qase_sparql.store.graph import Graph
+from qase_sparql.models.storage.file import Arrays, damaged, read_file, write_file
+from qase_sparql.models.storage.schema import AdapterEntry, ConesEntry, Header, SourceEntry
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +35,8 @@ class Model:
     predicates: list[str]
     fitted_links: Ints  # those that the embedding was trained on
     embedding: Embedding
-    adapter: dict[str, Floats]  # empty if there was too little to learn from
+    sources: Mapping[str, SourceState]  # of evidence, by name
+    adapter: AdapterWeights | None  # None if there was too little to learn from
     calibration: Calibration
     table: LinkTable
     report: Report
@@ -44,7 +55,8 @@ class Model:
             predicates=graph.predicates[:count],
             fitted_links=graph.links[:0],
             embedding=Embedding(np.zeros((graph.entity_count, 2), np.float32), np.zeros((2 * count, 2), np.float32)),
-            adapter={},
+            sources={},
+            adapter=None,
             calibration=Calibration(
                 np.zeros((2, 1)), np.zeros((2, 1)), np.zeros((count, 2)), np.zeros(count), np.ones(1)
             ),
@@ -54,24 +66,83 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
-        from qase_sparql.models.file import read_model
-
-        return read_model(path)
+        metadata, arrays = read_file(Path(path))
+        try:
+            header = msgspec.convert(metadata, Header)
+            _check_versions(Path(path), header)
+            return _from_file(header, arrays)
+        except (msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
+            raise damaged(Path(path), error) from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from qase_sparql.models.file import write_model
-
-        write_model(self, path)
-
-    def for_graph(self, graph: Graph, device: str = "auto") -> "Model":
-        """This model if the graph is the one that it was trained on, and else one carried over to it."""
-        if graph.fingerprint == self.fingerprint:
-            return self
-        if not self.adapter:
-            return Model.untrained(graph, self.report.notes[0])
-        from qase_sparql.models.following import Follower
-
-        return Follower.start(self, graph, device).model
+        header, groups = _for_file(self)
+        arrays = {f"{group}.{name}": array for group, own in groups.items() for name, array in own.items()}
+        write_file(Path(path), msgspec.to_builtins(header), arrays)
 
     def __repr__(self) -> str:
         return f"<Model of {self.report.overall.links:,} links, predicting {self.report.overall.predicted:,} more>"
+
+
+def _check_versions(path: Path, header: Header) -> None:
+    used = {name: entry.version for name, entry in header.sources.items()}
+    used |= {"cones": header.cones.version} if header.cones else {}
+    known = {name: source.version for name, source in SOURCES.items()} | {"cones": FEATURES_VERSION}
+    for name, version in used.items() - known.items():
+        raise ModelError(
+            f"{path}: this model uses {name}, version {version}, which is unknown here. Upgrade qase-sparql."
+        )
+
+
+def _for_file(model: Model) -> tuple[Header, dict[str, Mapping[str, np.ndarray]]]:
+    table, adapter, cones = dict(vars(model.table)), model.adapter, model.cones
+    header = Header(
+        fingerprint=model.fingerprint,
+        predicates=model.predicates,
+        sources={name: SourceEntry(state.version, dict(state.settings)) for name, state in model.sources.items()},
+        adapter=AdapterEntry(adapter.kind, adapter.columns, adapter.outputs, adapter.unseeing_members)
+        if adapter
+        else None,
+        floor=table.pop("floor"),
+        report=model.report,
+        search=model.search,
+        cones=ConesEntry(cones.design, FEATURES_VERSION, (*APERTURE_FEATURES, *BRANCH_FEATURES)) if cones else None,
+        left_out=model.left_out,
+        effort=model.effort.share,
+    )
+    return header, {
+        "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
+        "embedding": model.embedding.tables,
+        **{f"evidence.{name}": state.arrays for name, state in model.sources.items()},
+        "adapter": adapter.arrays if adapter else {},
+        "calibration": vars(model.calibration),
+        "table": table,
+        "cones": cones.weights if cones else {},
+        "apertures": cones.apertures if cones else {},
+    }
+
+
+def _from_file(header: Header, arrays: Arrays) -> Model:
+    def group(name: str) -> dict[str, Any]:
+        return {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
+
+    adapter, sources = header.adapter, header.sources.items()
+    return Model(
+        fingerprint=header.fingerprint,
+        iris=list(filter(None, arrays["graph.iris"].tobytes().decode().split("\n"))),
+        predicates=header.predicates,
+        fitted_links=arrays["graph.links"],
+        embedding=Embedding(**group("embedding")),
+        sources={name: SourceState(each.version, each.settings, group(f"evidence.{name}")) for name, each in sources},
+        adapter=AdapterWeights(
+            adapter.kind, adapter.columns, adapter.outputs, group("adapter"), adapter.unseeing_members
+        )
+        if adapter
+        else None,
+        calibration=Calibration(**group("calibration")),
+        table=LinkTable(floor=header.floor, **group("table")),
+        report=header.report,
+        search=header.search,
+        cones=Cones(header.cones.design, group("cones"), group("apertures")) if header.cones else None,
+        left_out=header.left_out,
+        effort=Effort(header.effort),
+    )

@@ -1,13 +1,12 @@
 """What validation says of a model. These figures are kept in the model file."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from qase_sparql.arrays import Floats
-from qase_sparql.models.table import LinkTable
-from qase_sparql.store.graph import Graph
+from qase_sparql.graph.graph import Graph
+from qase_sparql.models.scoring.table import LinkTable
 
 DEFAULT_MIN_SCORE = 0.5
 
@@ -25,6 +24,8 @@ class Figures:
 
 @dataclass(frozen=True)
 class Judgement:
+    """The verdicts on one predicate's links."""
+
     judged: int
     accepted: int
 
@@ -42,6 +43,8 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Report:
+    """What to expect of a model, for the whole graph and for each predicate."""
+
     overall: Figures
     predicates: dict[str, Figures]
     missing_share: float | None  # of all true links, as estimated or given
@@ -64,17 +67,6 @@ class Report:
         if (share := self.missing_share or 0) >= 0.005:
             return [*lines, f"These figures take {share:.1%} of the true links to be missing at random."]
         return [*lines, "The graph shows no random loss of links. Real gaps are harder to find than hidden ones."]
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Report":
-        predicates = {iri: Figures(**figures) for iri, figures in data["predicates"].items()}
-        return cls(
-            Figures(**data["overall"]),
-            predicates,
-            data["missing_share"],
-            tuple(data["notes"]),
-            tuple(Threshold(**each) for each in data["thresholds"]),
-        )
 
 
 def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:

@@ -15,12 +15,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from qase_sparql.deadline import Deadline
-from qase_sparql.engine.live import Live
-from qase_sparql.engine.options import Options
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QaseError, QueryTimeoutError, StoreError, TooCostlyError, UpstreamError
 from qase_sparql.server.access import check_update
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, UPDATE, service_description
-from qase_sparql.server.gate import Gate, response_of
+from qase_sparql.server.limiter import RequestLimiter, response_of
 from qase_sparql.server.monitoring import Metrics, Monitoring
 from qase_sparql.server.negotiation import negotiate
 from qase_sparql.server.protocol import Operation, read_operation
@@ -48,8 +48,10 @@ class ServerSettings:
 class _Endpoint:
     """Answers queries, updates and health checks."""
 
-    def __init__(self, live: Live, updater: Updater | None, gate: Gate, settings: ServerSettings) -> None:
-        self._live, self._updater, self._gate, self._settings = live, updater, gate, settings
+    def __init__(
+        self, live: LiveState, updater: Updater | None, limiter: RequestLimiter, settings: ServerSettings
+    ) -> None:
+        self._live, self._updater, self._limiter, self._settings = live, updater, limiter, settings
 
     async def sparql(self, request: Request) -> Response:
         path = request.scope["path"]
@@ -69,7 +71,7 @@ class _Endpoint:
         # Where the answer need not be standard, a relative IRI is more likely a slip than meant.
         base = _base(request) if is_standard or path == EXACT else None
         accept = request.headers.get("accept", "")
-        return await self._gate.run(request, partial(self._answer, operation, options, is_standard, base, accept))
+        return await self._limiter.run(request, partial(self._answer, operation, options, is_standard, base, accept))
 
     def _describe(self, request: Request) -> Response:
         media_type, path = negotiate("construct", request.headers.get("accept", ""), ""), request.scope["path"]
@@ -100,12 +102,12 @@ class _Endpoint:
         def update(deadline: Deadline) -> Response:
             return _with_notes(Response(status_code=204), updater.update(operation, options, _base(request), deadline))
 
-        return await self._gate.run(request, update, may_abandon=False)
+        return await self._limiter.run(request, update, may_abandon=False)
 
     def health(self, _: Request) -> Response:
         if not self._settings.is_healthy():
             return JSONResponse({"status": "the store's process has ended"}, 503)
-        graph, model = self._live.answerer.knowledge.graph, self._live.answerer.knowledge.model
+        graph, model = self._live.answerer.state.graph, self._live.answerer.state.model
         size = {"triples": graph.triple_count, "links": len(graph.links), "entities": graph.entity_count}
         return JSONResponse({"status": "ok", "graph": size, "drift": self._live.drift(), "model": asdict(model.report)})
 
@@ -127,15 +129,15 @@ async def _error_response(_: Request, error: Exception) -> Response:
     return PlainTextResponse(f"{error}\n", status)
 
 
-def create_app(live: Live, updater: Updater | None, settings: ServerSettings) -> ASGIApp:
-    gate = Gate(settings.timeout)
-    endpoint = _Endpoint(live, updater, gate, settings)
+def create_app(live: LiveState, updater: Updater | None, settings: ServerSettings) -> ASGIApp:
+    limiter = RequestLimiter(settings.timeout)
+    endpoint = _Endpoint(live, updater, limiter, settings)
     metrics = Metrics(
         {
-            ("qase_requests_in_progress", "Requests that are running or waiting."): lambda: gate.admitted,
-            ("qase_triples", "Triples in the default graph."): lambda: live.answerer.knowledge.graph.triple_count,
+            ("qase_requests_in_progress", "Requests that are running or waiting."): lambda: limiter.admitted,
+            ("qase_triples", "Triples in the default graph."): lambda: live.answerer.state.graph.triple_count,
             ("qase_predicted_links", "At the default score."): lambda: (
-                live.answerer.knowledge.model.report.overall.predicted
+                live.answerer.state.model.report.overall.predicted
             ),
             ("qase_drift", "Links added or removed since training, as a share."): lambda: live.drift()["share"],
         }
@@ -147,7 +149,7 @@ def create_app(live: Live, updater: Updater | None, settings: ServerSettings) ->
         Route("/metrics", metrics.page),
     ]
     app: ASGIApp = Starlette(
-        routes=[*routes, *workbench_routes(live, gate, settings.defaults)],
+        routes=[*routes, *workbench_routes(live, limiter, settings.defaults)],
         exception_handlers={QaseError: _error_response, ClientDisconnect: _error_response},
     )
     if settings.origins:

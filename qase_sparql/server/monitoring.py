@@ -21,6 +21,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
 class Metrics:
+    """What `/metrics` shows."""
+
     def __init__(self, gauges: Mapping[tuple[str, str], Callable[[], float]]) -> None:
         """`gauges` are keyed by name and description."""
         self._registry = registry = CollectorRegistry()
@@ -35,6 +37,8 @@ class Metrics:
 
 
 class Monitoring:
+    """Middleware that logs and counts each request."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics, paths: Collection[str]) -> None:
         self._app, self._metrics, self._paths = app, metrics, paths
 

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from qase_grammar.parser import LONGEST_TEXT
-from qase_sparql.engine.options import OPTION_NAMES
+from qase_sparql.engine.planning.options import OPTION_NAMES
 from qase_sparql.store.base import Dataset
 
 _FORM = "application/x-www-form-urlencoded"
@@ -25,6 +25,8 @@ _PIECES = re.compile(rb".{1,%d}[^%%]*" % _PIECE, re.DOTALL)  # none ends inside 
 
 @dataclass(frozen=True)
 class Operation:
+    """A query or an update, with its parameters."""
+
     text: str
     is_update: bool
     options: dict[str, str]

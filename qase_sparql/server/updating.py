@@ -3,14 +3,14 @@
 import threading
 
 from qase_sparql.deadline import Deadline
-from qase_sparql.engine.answerer import placed_errors
-from qase_sparql.engine.live import Live
-from qase_sparql.engine.options import Options
-from qase_sparql.engine.updates import update_steps
+from qase_sparql.engine.answering.answerer import placed_errors
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.answering.updates import update_steps
+from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QueryTimeoutError, StoreError, TooCostlyError
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.server.protocol import Operation
 from qase_sparql.store.disk.folder import StoreFolder
-from qase_sparql.store.graph import read_graph
 
 _SECONDS_TO_GATHER = 2  # updates come in bursts, and one full pass serves a whole burst
 
@@ -18,7 +18,7 @@ _SECONDS_TO_GATHER = 2  # updates come in bursts, and one full pass serves a who
 class Updater:
     """Applies updates to a store folder, and has a full pass over the predictions follow in the background."""
 
-    def __init__(self, live: Live, folder: StoreFolder) -> None:
+    def __init__(self, live: LiveState, folder: StoreFolder) -> None:
         self._live, self._folder = live, folder
         self._has_changed, self._is_closed, self._lifetime = threading.Event(), threading.Event(), Deadline()
         threading.Thread(target=self._refine, name="full pass").start()
@@ -30,10 +30,10 @@ class Updater:
             deadline.check()
         try:
             answerer = self._live.answerer
-            plan.is_link, call = answerer.knowledge.is_link, answerer.call(plan, deadline, operation.dataset)
+            plan.is_link, call = answerer.state.is_link, answerer.call(plan, deadline, operation.dataset)
             try:
                 with placed_errors(plan):
-                    steps, notes = update_steps(plan, options, answerer.knowledge, call, self._folder.has_merged_graphs)
+                    steps, notes = update_steps(plan, options, answerer.state, call, self._folder.has_merged_graphs)
                     with self._folder.updating(steps, call) as store:
                         graph = read_graph(store)
             except (QueryTimeoutError, TooCostlyError, StoreError) as error:

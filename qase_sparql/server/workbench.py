@@ -12,15 +12,15 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from qase_sparql.deadline import Deadline
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.engine.live import Live
-from qase_sparql.engine.options import Options
-from qase_sparql.engine.outline import Outline
-from qase_sparql.engine.starters import starter_queries
-from qase_sparql.engine.suggest import LinkList, as_statements, predicted_links
+from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.answering.outline import Outline
+from qase_sparql.engine.curation.example_queries import example_queries
+from qase_sparql.engine.curation.suggest import LinkList, as_statements, predicted_links
+from qase_sparql.engine.planning.options import Options
+from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import OptionError
 from qase_sparql.report.page import model_page
-from qase_sparql.server.gate import Gate
+from qase_sparql.server.limiter import RequestLimiter
 from qase_sparql.server.protocol import read_operation
 from qase_sparql.store.terms import shorten
 
@@ -32,28 +32,28 @@ _POLICY = {
     "img-src 'self' data:; frame-ancestors 'self'"
 }
 
-_Work = Callable[[Knowledge, Request], Response]
+_Work = Callable[[EngineState, Request], Response]
 
 
-def workbench_routes(live: Live, gate: Gate, defaults: Options) -> list[BaseRoute]:
+def workbench_routes(live: LiveState, limiter: RequestLimiter, defaults: Options) -> list[BaseRoute]:
     def gated(work: _Work) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
-            return await gate.run(request, lambda _: work(live.answerer.knowledge, request))
+            return await limiter.run(request, lambda _: work(live.answerer.state, request))
 
         return endpoint
 
-    def start(knowledge: Knowledge, _: Request) -> Response:
-        starters = [{"title": title, "query": query} for title, query in starter_queries(knowledge)]
-        return JSONResponse({"prefixes": knowledge.prefixes, "starters": starters, "defaults": asdict(defaults)})
+    def start(state: EngineState, _: Request) -> Response:
+        starters = [{"title": title, "query": query} for title, query in example_queries(state)]
+        return JSONResponse({"prefixes": state.prefixes, "starters": starters, "defaults": asdict(defaults)})
 
     async def outline(request: Request) -> Response:
         text, answerer = (await read_operation(request)).text, live.answerer
 
         def work(deadline: Deadline) -> Response:
-            found = Outline(answerer.new_plan(text, deadline=deadline), answerer.knowledge.prefixes)
+            found = Outline(answerer.new_plan(text, deadline=deadline), answerer.state.prefixes)
             return JSONResponse(found.as_data() | {"lines": found.as_lines()})
 
-        return await gate.run(request, work)
+        return await limiter.run(request, work)
 
     return [
         Route("/", lambda _: FileResponse(_STATIC / "index.html", headers=_POLICY)),
@@ -62,27 +62,27 @@ def workbench_routes(live: Live, gate: Gate, defaults: Options) -> list[BaseRout
         Route("/workbench/why", gated(_why)),
         Route("/workbench/suggestions", gated(_suggestions)),
         Route("/workbench/suggestions.ttl", gated(_turtle)),
-        Route("/workbench/model", gated(lambda knowledge, _: HTMLResponse(model_page(knowledge), headers=_POLICY))),
+        Route("/workbench/model", gated(lambda state, _: HTMLResponse(model_page(state), headers=_POLICY))),
         Mount("/static", StaticFiles(directory=_STATIC)),
     ]
 
 
-def _named(knowledge: Knowledge, term: str) -> dict[str, str]:
-    labels = knowledge.labels
-    name = labels.say(term) if term.startswith('"') else shorten(term, knowledge.prefixes)
+def _named(state: EngineState, term: str) -> dict[str, str]:
+    labels = state.labels
+    name = labels.say(term) if term.startswith('"') else shorten(term, state.prefixes)
     return {"term": term, "name": name, "label": labels.label(term) or name}
 
 
-def _why(knowledge: Knowledge, request: Request) -> Response:
+def _why(state: EngineState, request: Request) -> Response:
     links: list[dict[str, Any]] = []
     for triple in re.findall(r"(<\S+>) (<\S+>) (<\S+>)", request.query_params.get("links", "")):
-        if (score := knowledge.score(*triple)) == 1:
+        if (score := state.score(*triple)) == 1:
             raise OptionError("That link is stored by now. Run the query again.")
-        explanation = knowledge.explainer.of_link(*(each or 0 for each in knowledge.link_pattern(*triple)))
-        stored = [[_named(knowledge, term) for term in cited] for cited in explanation.triples]
+        explanation = state.explainer.of_link(*(each or 0 for each in state.link_pattern(*triple)))
+        stored = [[_named(state, term) for term in cited] for cited in explanation.triples]
         links.append(
             {
-                "link": [_named(knowledge, term) for term in triple],
+                "link": [_named(state, term) for term in triple],
                 "score": score,
                 "why": explanation.text,
                 "stored": stored,
@@ -91,27 +91,27 @@ def _why(knowledge: Knowledge, request: Request) -> Response:
     return JSONResponse(links)
 
 
-def _listed(knowledge: Knowledge, request: Request) -> LinkList:
+def _listed(state: EngineState, request: Request) -> LinkList:
     min_score = Options().updated({"min_score": request.query_params.get("min_score")}).min_score
-    return predicted_links(knowledge).matching([], min_score)
+    return predicted_links(state).matching([], min_score)
 
 
-def _suggestions(knowledge: Knowledge, request: Request) -> Response:
-    found = _listed(knowledge, request)
+def _suggestions(state: EngineState, request: Request) -> Response:
+    found = _listed(state, request)
     rows = [
         {
-            "link": [_named(knowledge, term) for term in (each.subject, each.predicate, each.object)],
+            "link": [_named(state, term) for term in (each.subject, each.predicate, each.object)],
             "score": each.score,
             "why": each.reason,
-            "has": [_named(knowledge, term)["label"] for term in each.stored_values[:5]],
+            "has": [_named(state, term)["label"] for term in each.stored_values[:5]],
         }
         for each in found.first(_MOST_SUGGESTIONS)
     ]
-    return JSONResponse({"total": len(found), "rows": rows, "notes": knowledge.model.report.notes})
+    return JSONResponse({"total": len(found), "rows": rows, "notes": state.model.report.notes})
 
 
-def _turtle(knowledge: Knowledge, request: Request) -> Response:
-    turtle = "".join(as_statements(_listed(knowledge, request).first(10 * _MOST_SUGGESTIONS)))
+def _turtle(state: EngineState, request: Request) -> Response:
+    turtle = "".join(as_statements(_listed(state, request).first(10 * _MOST_SUGGESTIONS)))
     return Response(
         turtle, media_type="text/turtle", headers={"Content-Disposition": "attachment; filename=suggestions.ttl"}
     )

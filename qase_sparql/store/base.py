@@ -39,6 +39,8 @@ class Call:
 
 
 class Store(ABC):
+    """Something that answers SPARQL."""
+
     prefixes: Mapping[str, str]  # those that the sources declare
     keeps_blank_nodes = True  # whether a blank node has the same label in every answer
     most_values = 1 << 62  # the rows that one VALUES block may have

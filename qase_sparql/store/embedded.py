@@ -16,6 +16,8 @@ _DECIMAL = ox.NamedNode("http://www.w3.org/2001/XMLSchema#decimal")
 
 @dataclass(frozen=True)
 class EmbeddedStore(Store):
+    """Its queries cannot be interrupted, so a server runs it in worker processes."""
+
     quads: ox.Store
     prefixes: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

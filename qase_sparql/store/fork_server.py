@@ -22,8 +22,8 @@ import pyoxigraph as ox
 
 from qase_sparql.errors import QaseError, StoreError
 from qase_sparql.store.base import Call, Dataset
-from qase_sparql.store.disk.writer import UpdateJob, Writer
 from qase_sparql.store.embedded import EmbeddedStore
+from qase_sparql.store.updating.writer import UpdateJob, Writer
 
 MEMORY_A_QUERY = 2 << 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

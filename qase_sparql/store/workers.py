@@ -14,9 +14,9 @@ from pathlib import Path
 
 from qase_sparql.errors import StoreError, TooCostlyError
 from qase_sparql.store.base import Call, Chunks, Store
-from qase_sparql.store.disk.writer import UpdateJob
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.fork_server import MEMORY_A_QUERY, STOP_SIGNALS, Done, QueryJob, run_fork_server, send
+from qase_sparql.store.updating.writer import UpdateJob
 
 _POLL_SECONDS = 0.05
 

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 import pytest
 import safetensors.numpy
 
-from qase_trainer.config import read_config
+from qase_trainer.runtime.config import read_config
 from tests.conftest import CASES, CATALOGUE, LEFT_OUT
 from tests.running import COMMAND, run
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from qase_sparql import Engine, Model
-from qase_sparql.engine import cones
+from qase_sparql.engine.search import cone_search
 from qase_sparql.models.settings import SearchSettings
 from tests.conftest import CATALOGUE
 
@@ -84,7 +84,7 @@ def test_cones_assume_no_link_and_work_in_a_block(engine):
 
 
 def test_a_query_that_would_fill_the_memory_is_handed_to_the_search(engine, monkeypatch):
-    monkeypatch.setattr(cones, "_MOST_SCORES_A_QUERY", len(engine.model.iris) * 3 // 2)
+    monkeypatch.setattr(cone_search, "_MOST_SCORES_A_QUERY", len(engine.model.iris) * 3 // 2)
     assert guesses(engine, ":Ledger_Worker :ownedBy ?t")[0][0][1] == "qase"
     found, notes = guesses(engine, ":Ledger_Worker :ownedBy ?t . :Ledger_API :ownedBy ?t")
     assert (found[0][1], "too many branches" in notes) == ("cqd-a", True)

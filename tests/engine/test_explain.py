@@ -4,8 +4,8 @@ import pyoxigraph as ox
 import pytest
 
 from qase_sparql import Engine
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.store.graph import read_graph
+from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 from qase_trainer import train
 from tests.conftest import CATALOGUE
@@ -14,7 +14,7 @@ from tests.handmade import store_of
 
 def test_every_cited_triple_is_in_the_store(engine):
     store = load(CATALOGUE)
-    explainer = Knowledge(store, read_graph(store), engine.model).explainer
+    explainer = EngineState(store, read_graph(store), engine.model).explainer
     explanations = [explainer.of_link(*link) for link in engine.model.table.links[::2].tolist()]
     assert {" ".join(triple) for each in explanations for triple in each.triples} <= {
         str(quad.triple) for quad in store.quads
@@ -45,6 +45,6 @@ def test_text_alone_singles_out_a_link_and_is_quoted():
         )
         turtle += [f":s{number} :writer :w{writer} ."] * bool(number % 11) + [f':w{writer} :name "Fan{writer} Row" .']
     store = store_of(" ".join(turtle))
-    (best,) = Engine(store, train(store, method="cqd-a")).suggest(subject="http://e.org/s11", min_score=0.1)
+    (best,) = Engine(store, train(store, method="cqd-a")).suggest(subject="http://e.org/s11")
     assert best.object == "<http://e.org/w77>"
     assert "was written by Fan77 Row.”" in best.reason

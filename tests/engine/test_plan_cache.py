@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from qase_sparql.engine.options import Options
+from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QueryError
 from qase_sparql.store.base import TSV
 
@@ -33,7 +33,7 @@ def outcome(answerer, plan, options):
 @pytest.mark.parametrize("frame", FRAMES)
 def test_shared_plans_answer_alike(engine, frame):
     answerer, lots = engine._answerer, random.Random(0)
-    base = answerer.knowledge.prefixes[""]
+    base = answerer.state.prefixes[""]
     choices = {
         "e": [*(f":{name}" for name in NAMES), *(f"<{base}{name}>" for name in NAMES)],
         "p": [":ownedBy", ":calls", f"<{base}ownedBy>", "rdfs:label"],

@@ -1,17 +1,18 @@
 """The engine against pyoxigraph and a naive reference, on random graphs and queries."""
 
 import os
-import random
 from collections import Counter
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from qase_sparql import Engine
-from qase_sparql.engine import search
+from qase_sparql.engine.search import search
 from tests.engine import reference
 from tests.handmade import BASE, PREFIX, model_with, store_of
 
-SEEDS = range(int(os.environ.get("QASE_SEEDS", "40")))
+GRAPHS = int(os.environ.get("QASE_SEEDS", "40"))
 QUERIES_A_GRAPH = 25
 MIN_SCORE = 0.1234567  # no product of the scores is equal to it
 
@@ -24,8 +25,8 @@ def name_of(term):
 
 
 class World:
-    def __init__(self, seed):
-        self.dice = random.Random(seed)
+    def __init__(self, dice):
+        self.dice = dice
         stored, predicted = reference.random_graph(self.dice)
         self.reference = reference.Reference(stored, predicted)
         self.store = store_of(" ".join(f"{s} :{p} {o} ." for s, p, o in stored))
@@ -47,14 +48,19 @@ class World:
         return dict(rows)
 
 
-@pytest.fixture(params=SEEDS)
-def world(request, monkeypatch):
-    if request.param % 2:  # then the search starts from the predicted links, as it does on large graphs
+# Hypothesis draws a seed, and not each choice: one graph with its queries takes more choices than it can hold.
+on_random_worlds = given(world=st.builds(World, st.randoms(use_true_random=True)))
+
+
+@pytest.fixture(autouse=True, params=["from the anchors", "from the predicted links"])
+def start(request, monkeypatch):
+    if "predicted" in request.param:  # as the search does on large graphs
         monkeypatch.setattr(search, "_ROWS_FROM_ANCHORS", -20)
         monkeypatch.setattr(search, "_BROAD_LOOKUP", 1)
-    return World(request.param)
 
 
+@settings(max_examples=GRAPHS // 2)
+@on_random_worlds
 def test_stored_rows_are_the_stores_and_predicted_rows_the_references(world):
     compared = 0
     for _ in range(QUERIES_A_GRAPH):
@@ -74,6 +80,8 @@ def test_stored_rows_are_the_stores_and_predicted_rows_the_references(world):
 
 
 @pytest.mark.parametrize("min_score", [MIN_SCORE, 0])
+@settings(max_examples=GRAPHS // 2)
+@on_random_worlds
 def test_order_and_direction_of_patterns_change_no_score(world, min_score):
     for _ in range(5):
         group, columns = reference.random_links(world.dice, 4), world.columns()
@@ -87,6 +95,8 @@ def test_order_and_direction_of_patterns_change_no_score(world, min_score):
         assert found == pytest.approx(expected, rel=1e-4), text
 
 
+@settings(max_examples=GRAPHS // 2)
+@on_random_worlds
 def test_ranking_every_candidate_matches_the_reference_over_all_links(world):
     stored = set(world.reference.stored)
     for subject in reference.ENTITIES:
@@ -102,6 +112,8 @@ def test_ranking_every_candidate_matches_the_reference_over_all_links(world):
         assert world.predicted(group, columns, min_score=0) == pytest.approx(expected, rel=1e-4), world.text
 
 
+@settings(max_examples=GRAPHS // 2)
+@on_random_worlds
 def test_pages_fit_together(world):
     for _ in range(3):
         group, columns = reference.random_group(world.dice), world.columns()
@@ -112,6 +124,8 @@ def test_pages_fit_together(world):
         assert [row for page in pages for row in page] == whole, world.text
 
 
+@settings(max_examples=GRAPHS // 2)
+@on_random_worlds
 def test_a_predict_block_gives_what_it_would_for_each_solution_to_its_left(world):
     for _ in range(4):
         left = [*reference.random_links(world.dice, 1), ("optional", reference.random_links(world.dice, 1))]

@@ -8,12 +8,12 @@ import pyoxigraph as ox
 import pytest
 
 from qase_sparql import QaseError
-from qase_sparql.engine.answerer import Answerer
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.engine.options import Options
+from qase_sparql.engine.answering.answerer import Answerer
+from qase_sparql.engine.planning.options import Options
+from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.base import TSV
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
 from tests.handmade import model_of
 from tests.w3c import Manifests, path_of, read
@@ -36,7 +36,7 @@ def answerer_with_guesses(store, count):
     )
     for link in links:
         guesses.pop(tuple(link), None)
-    return Answerer(Knowledge(EmbeddedStore(store), graph, model_of(graph, guesses)))
+    return Answerer(EngineState(EmbeddedStore(store), graph, model_of(graph, guesses)))
 
 
 def comparable(body, is_graph, text):

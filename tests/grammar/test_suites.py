@@ -7,7 +7,7 @@ import pytest
 
 from qase_grammar import SparqlError, parse_query, parse_update, write
 from qase_grammar.tree import descendants
-from qase_sparql.engine.plan import Plan
+from qase_sparql.engine.planning.plan import Plan
 from tests.w3c import Manifests, read
 
 

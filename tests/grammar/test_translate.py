@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from qase_grammar.drawing import as_lines
-from qase_sparql.engine.plan import Plan
+from qase_sparql.engine.planning.plan import Plan
 from qase_sparql.store.terms import COMMON_PREFIXES, shorten
 
 PREFIXES = COMMON_PREFIXES | {"": "http://e.org/"}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.models.cones.branches import combined, read_branches
 from qase_sparql.models.cones.queries import ALL_OF, ANCHOR, ANY_OF, SAME, Queries, Shape
-from qase_sparql.store.adjacency import Adjacency
 from qase_trainer.sampling import SHAPES
 
 

@@ -6,19 +6,19 @@ import pytest
 import torch
 
 from qase_sparql.deadline import Deadline
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.cones.compgcn import compose
 from qase_sparql.models.cones.network import AnswerSpace, GraphBatch
 from qase_sparql.models.cones.queries import Queries
-from qase_sparql.models.embedding import Embedding
-from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
 from qase_trainer.cones.losses import LOSSES, Samples
 from qase_trainer.cones.training import ConeTrainer
-from qase_trainer.config import read_config
-from qase_trainer.folds import Fold
-from qase_trainer.progress import silent
-from qase_trainer.run import Run
+from qase_trainer.runtime.config import read_config
+from qase_trainer.runtime.context import TrainingContext
+from qase_trainer.runtime.progress import SILENT
 from qase_trainer.sampling import SHAPES
+from qase_trainer.scorer.folds import Fold
 from tests.handmade import store_of
 
 
@@ -79,7 +79,9 @@ def test_every_design_trains_and_depends_on_the_predicate(design):
     graph = read_graph(load(store_of(" ".join(f":e{n} :p :e{(n + 1) % 9} ; :q :e{(n + 3) % 9} ." for n in range(9)))))
     random = np.random.default_rng(0)
     embedding = Embedding(random.standard_normal((9, 8), np.float32), random.standard_normal((4, 8), np.float32))
-    run = Run(graph, read_config({"cones": design | {"steps": 3, "batch": 9}}), torch.device("cpu"), 0, silent)
+    run = TrainingContext(
+        graph, read_config({"cones": design | {"steps": 3, "batch": 9}}), torch.device("cpu"), 0, SILENT
+    )
     trainer = ConeTrainer(run, Fold(graph.links, graph.links[:0], graph.links[:0]), embedding)
     untrained = trainer.network.head.weight.clone()
     trainer.fit(Deadline())

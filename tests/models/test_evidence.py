@@ -5,22 +5,27 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from qase_sparql.models.constraints import Constraints
-from qase_sparql.models.embedding import Embedding
-from qase_sparql.models.paths import walk
-from qase_sparql.models.text import read_text_evidence
-from qase_sparql.store.adjacency import Adjacency, both_ways
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.adjacency import Adjacency, both_ways
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.evidence.sources.path_rules.paths import walk
+from qase_sparql.models.scoring.constraints import Constraints
+from qase_sparql.models.text.graph_text import GraphText
 from qase_sparql.store.sources import load
 from tests.handmade import BASE, store_of
 
+NODES, BODIES = st.integers(0, 6), st.lists(st.integers(0, 3), min_size=1, max_size=3)
 
-@pytest.mark.parametrize("seed", range(5))
-def test_walks_count_the_simple_paths(seed):
-    random = np.random.default_rng(seed)
-    links = np.unique(random.integers([7, 2, 7], size=(25, 3)), axis=0)
-    bodies = np.where(np.arange(3) < random.integers(1, 4, (12, 1)), random.integers(4, size=(12, 3)), -1)
+
+@given(
+    st.sets(st.tuples(NODES, st.integers(0, 1), NODES), min_size=1, max_size=30),
+    st.lists(BODIES, min_size=1, max_size=12),
+)
+def test_walks_count_the_simple_paths(triples, steps):
+    links, bodies = np.array(list(triples)), np.array([[*body, -1, -1][:3] for body in steps])
     edges, expected = set(map(tuple, both_ways(links).tolist())), Counter()
     for number, body in enumerate(bodies):
         for nodes in itertools.permutations(range(7), int((body >= 0).sum()) + 1):
@@ -44,8 +49,8 @@ def test_mentions_are_found_in_any_script_with_the_words_before_them():
     turtle = """:ann :name "Ann Lee (singer)" . :tokyo :name "東京" . :song :name "Song" ; :p :Bo_Ray ;
         :about "A tune that was, so the sleeve says, written by ANN LEE and Bo Ray. 彼女は東京に住む" ."""
     graph = read_graph(load(store_of(turtle)))
-    text = read_text_evidence(graph)
-    found = {(graph.terms[named][len(BASE) + 1 : -1], ["", *text.cues][cue]) for _, cue, named in text.mentions}
+    text = GraphText(graph)
+    found = {(graph.terms[named][len(BASE) + 1 : -1], [*text.spellings, ""][cue]) for _, cue, named in text.mentions}
     assert found >= {("ann", ""), ("ann", "written"), ("Bo_Ray", "written"), ("tokyo", "")}
 
 

@@ -1,7 +1,8 @@
 import numpy as np
-import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from qase_sparql.models.mentions import NO_CUE, Phrases, find_mentions
+from qase_sparql.models.text.mentions import NO_CUE, Phrases, find_mentions
 
 
 def phrases(sequences):
@@ -20,11 +21,13 @@ def naive_mentions(texts, names, bearers):
             place += len(name) or 1
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_mentions_are_those_of_a_scan_from_left_to_right(seed):
-    random = np.random.default_rng(seed)
-    texts = [random.integers(5, size=random.integers(30)).tolist() for _ in range(6)]
-    names = [random.integers(4, size=random.integers(1, 4)).tolist() for _ in range(2 * seed + 1)]
-    bearers = random.integers(20, size=len(names))
+NAMES = st.lists(
+    st.tuples(st.lists(st.integers(0, 3), min_size=1, max_size=3), st.integers(0, 19)), min_size=1, max_size=40
+)
+
+
+@given(st.lists(st.lists(st.integers(0, 4), max_size=30), min_size=1, max_size=6), NAMES)
+def test_mentions_are_those_of_a_scan_from_left_to_right(texts, named):
+    names, bearers = [name for name, _ in named], np.array([bearer for _, bearer in named])
     found = find_mentions(phrases(texts), phrases(names), bearers)
     assert set(map(tuple, found.tolist())) == set(naive_mentions(texts, names, bearers.tolist()))

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pyoxigraph as ox
 import pytest
 
@@ -60,11 +61,14 @@ def test_an_unusable_cache_folder_is_reported_before_training(tmp_path):
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
-@pytest.mark.parametrize("seconds", [0.3, 0.5, 0.7, 0.9, 1.2, 2.5])
-def test_sigterm_during_start_up_is_clean(tmp_path, kill, seconds):
+@pytest.mark.parametrize(("children", "seconds"), [(1, 0), (2, 0), (2, 0.1), (3, 0), (3, 2)])
+def test_sigterm_during_start_up_is_clean(tmp_path, kill, children, seconds):
+    """As each of its processes starts, and while it trains."""
     (source := tmp_path / "a.ttl").write_text(CATALOGUE.read_text() + "<a:a> <a:b> <a:sigterm> .")
     command = [*COMMAND, "serve", source, "--port", "0", "--store", tmp_path / "store"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while len(psutil.Process(process.pid).children(recursive=True)) < children:
+            assert process.poll() is None
         time.sleep(seconds)
         kill(process.pid, signal.SIGTERM)
         said = process.communicate(timeout=20)[1]  # which also waits for its children

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from qase_sparql.models.verdicts import read_verdicts
+from qase_sparql.models.refresh.verdicts import read_verdicts
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not BROWSER and not os.environ.get("CI"), reason="needs chromium on the PATH")

@@ -7,8 +7,8 @@ import pytest
 
 from qase_sparql.deadline import Deadline
 from qase_sparql.errors import QaseError, QueryTimeoutError
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.base import Call
-from qase_sparql.store.graph import read_graph
 from qase_sparql.store.remote.store import RemoteStore
 from qase_sparql.store.sources import load
 from tests.conftest import CATALOGUE

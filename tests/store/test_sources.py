@@ -7,7 +7,7 @@ import pytest
 import rdflib
 
 from qase_sparql.errors import SourceError
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 
 TURTLE = '''@prefix : <http://e.org/> .

@@ -1,7 +1,7 @@
 import torch
 from torch.nn import functional
 
-from qase_trainer.gradients import Step, gradients
+from qase_trainer.embedding.gradients import Step, gradients
 
 
 def test_the_gradient_is_autograds():

@@ -9,7 +9,11 @@ import pyoxigraph as ox
 import pytest
 
 from qase_sparql import Engine
-from qase_trainer import checkpoint, embedding, scorer, train
+from qase_trainer import train
+from qase_trainer.embedding.trainer import EmbeddingTrainer
+from qase_trainer.runtime import checkpoint
+from qase_trainer.runtime.progress import Progress
+from qase_trainer.scorer import training
 from tests.conftest import CATALOGUE, LEFT_OUT
 from tests.running import COMMAND, free_port, wait_until
 from tests.trainer.test_training import QUICK, links_of
@@ -53,13 +57,11 @@ def test_a_killed_run_resumes(engine, tmp_path):
     assert not any(tmp_path.glob("**/*.checkpoint"))
 
 
-def stopping_at(wanted):
-    def progress(stage, _):
-        if stage == wanted:
+class StoppingAtTheScores(Progress):
+    def stage(self, description, steps):
+        if description == "Fitting the scores":
             raise KeyboardInterrupt
-        return lambda: None
-
-    return progress
+        return super().stage(description, steps)
 
 
 def test_finished_stages_are_not_done_again(tmp_path, monkeypatch):
@@ -67,9 +69,9 @@ def test_finished_stages_are_not_done_again(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "_SHORTEST_RUN", 0)
     unbroken = train(CATALOGUE, **options)
     with pytest.raises(KeyboardInterrupt):
-        train(CATALOGUE, **options, progress=stopping_at("Fitting the scores"))
-    monkeypatch.delattr(embedding.EmbeddingTrainer, "run_epoch")
-    monkeypatch.delattr(scorer, "gather_examples")
+        train(CATALOGUE, **options, progress=StoppingAtTheScores())
+    monkeypatch.delattr(EmbeddingTrainer, "run_epoch")
+    monkeypatch.delattr(training, "gather_examples")
     with pytest.raises(AttributeError, match="run_epoch"):
         train(CATALOGUE, **options, seed=1)  # another run takes nothing from it
     assert train(CATALOGUE, **options).table.scores.tolist() == unbroken.table.scores.tolist()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qase_trainer.missing import Ranking, single_ratio
+from qase_trainer.scorer.missing import Ranking, single_ratio
 
 
 @pytest.mark.parametrize(("misses_a_hit", "expected"), [(4, 4), (500, 1)])

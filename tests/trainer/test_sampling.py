@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.base import Call
-from qase_sparql.store.graph import read_graph
 from qase_sparql.store.sources import load
-from qase_trainer.metrics import rank_metrics, set_metrics
+from qase_trainer.evaluation.metrics import rank_metrics, set_metrics
 from qase_trainer.sampling import SHAPES, QuerySampler, as_sparql
 from tests.conftest import CATALOGUE
 

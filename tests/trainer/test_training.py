@@ -8,10 +8,11 @@ import pytest
 import torch
 
 from qase_sparql import Engine, Model, QaseError
-from qase_sparql.store.graph import read_graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
-from qase_trainer import examples, train
-from qase_trainer.config import read_config
+from qase_trainer import train
+from qase_trainer.runtime.config import read_config
+from qase_trainer.scorer import examples
 from tests.conftest import CATALOGUE, LEFT_OUT
 from tests.handmade import store_of
 
@@ -48,7 +49,7 @@ def test_loss_in_one_predicate_shows_though_the_rest_is_complete():
     store.extend(whole + inverses[:270])
     found = links_of(Engine(store, model := train(store, method="cqd-a")).suggest(predicate="a:calledBy"))
     hidden = {tuple(map(str, quad.triple)) for quad in inverses[270:]}
-    assert len(found.keys() & hidden) >= 0.4 * len(hidden)
+    assert len(found.keys() & hidden) >= 0.7 * len(hidden)
     assert len(found.keys() & hidden) >= 0.9 * len(found)
     # Which two of four libraries a service uses is chance, and no sign of loss.
     assert model.calibration.ratios[model.predicates.index("<http://example.org/catalogue/uses>"), 0] < 0.1

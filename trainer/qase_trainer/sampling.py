@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts, spread
+from qase_sparql.graph.adjacency import Adjacency
+from qase_sparql.graph.graph import Graph
 from qase_sparql.models.cones.queries import ALL_OF, ANCHOR, ANY_OF, Queries, Shape
-from qase_sparql.store.adjacency import Adjacency
-from qase_sparql.store.graph import Graph
 
 SHAPES = {
     "1p": Shape((ALL_OF, ANCHOR), (-1, 0)),
@@ -25,6 +25,8 @@ _WIDEST_STEP = 1000
 
 @dataclass(frozen=True)
 class Answers:
+    """The answers of many queries."""
+
     keys: Ints  # sorted: query * entity count + entity
     stride: int
     widths: Floats  # for each query, the most links that one of its steps followed
@@ -45,6 +47,8 @@ class Answers:
 
 
 class QuerySampler:
+    """Draws queries of a given shape that have an answer, and finds their answers."""
+
     def __init__(self, graph: Graph, links: Ints) -> None:
         self._graph = graph
         self.adjacency = adjacency = Adjacency(links, graph.entity_count, graph.link_predicate_count)

@@ -9,26 +9,28 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, get_args
 
+import msgspec
 import torch
 
 from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.errors import OptionError
-from qase_sparql.models.device import choose_device
-from qase_sparql.models.effort import Effort
+from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.device import choose_device
+from qase_sparql.models.compute.effort import Effort
+from qase_sparql.models.compute.parallel import usable_cores
 from qase_sparql.models.model import Model
-from qase_sparql.models.parallel import usable_cores
-from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import Sources, load
-from qase_trainer.cases import usable_links
-from qase_trainer.checkpoint import SUFFIX, Checkpoint
-from qase_trainer.config import ConfigSource, read_config
-from qase_trainer.progress import RESUMING, Progress, silent
-from qase_trainer.run import Run
-from qase_trainer.scorer import ScorerTraining, Trained
-from qase_trainer.team import ALONE, Team
+from qase_trainer.evaluation.cases import usable_links
+from qase_trainer.runtime.checkpoint import SUFFIX, Checkpoint
+from qase_trainer.runtime.config import ConfigSource, read_config
+from qase_trainer.runtime.context import TrainingContext
+from qase_trainer.runtime.processes import ALONE, TrainingProcesses
+from qase_trainer.runtime.progress import SILENT, Progress
+from qase_trainer.scorer.training import ScorerTraining, Trained
 
-_LEAST_SECONDS_FOR_CONES = 12
+_LEAST_SECONDS_FOR_CONES = 12  # most of it to import their libraries and fit the apertures
 _NUMBERS_A_SECOND = 600_000  # each of the entities' vectors adds to that
 TrainedMethods = Literal["all", "cqd-a", "qase"]
 
@@ -44,15 +46,15 @@ def train(
     device: str = "auto",
     config: ConfigSource = None,
     merge_graphs: bool = True,
-    progress: Progress = silent,
+    progress: Progress = SILENT,
     checkpoints: str | os.PathLike[str] | None = None,
-    team: Team = ALONE,
+    processes: TrainingProcesses = ALONE,
 ) -> Model:
     """Learns from a path, an rdflib.Graph or a pyoxigraph.Store, or from a list of them.
 
     `holdout` holds links to calibrate on, to which nothing else is fitted. `missing` is the share of the
     true links that the graph lacks, where that is known. `time_limit` is in seconds. A run that is given a folder for
-    `checkpoints` goes on where the same run was stopped. Of a `team`, only the leader gets the cones.
+    `checkpoints` goes on where the same run was stopped. Of several `processes`, only the leader gets the cones.
     """
     deadline = Deadline(time_limit)
     if method not in get_args(TrainedMethods):
@@ -63,22 +65,22 @@ def train(
         raise OptionError(f"seed must be 0 or more, not {seed}.")
     settings, chosen_device = read_config(config), choose_device(device)
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
-    settings = replace(settings, predicates=settings.predicates.resolved(graph))
+    settings = msgspec.structs.replace(settings, predicates=settings.predicates.resolved(graph))
     graph = graph.without(settings.predicates.leave_out)
     held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
-    affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * team.size)
-    effort = team.from_leader(lambda: Effort(settings.effort or affordable.share))
+    affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * processes.size)
+    effort = processes.from_leader(lambda: Effort(settings.effort or affordable.share))
     identity = repr((version("qase-sparql"), graph.fingerprint, settings, missing, seed, effort)).encode()
     name = hashlib.sha256(identity + (b"" if held_out is None else held_out.tobytes())).hexdigest()[:32]
-    if len(set(team.gathered(name))) > 1:
+    if len(set(processes.gathered(name))) > 1:
         raise OptionError("The processes were given different data, settings or versions.")
-    checkpoint = Checkpoint(Path(checkpoints, name + SUFFIX) if checkpoints else None, team)
+    checkpoint = Checkpoint(Path(checkpoints, name + SUFFIX) if checkpoints else None, processes)
     if checkpoint.exists:
-        progress(RESUMING, 0)
-    run = Run(graph, settings, chosen_device, seed, progress, effort, team, checkpoint)
+        progress.say("Going on from where this training was stopped.")
+    run = TrainingContext(graph, settings, chosen_device, seed, progress, effort, processes, checkpoint)
     with _torch_settings(chosen_device):
         trained = ScorerTraining(run, held_out, missing, deadline).run()
-        model = trained.model if method == "cqd-a" or not team.leads else _with_cones(run, trained, deadline)
+        model = trained.model if method == "cqd-a" or not processes.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
     return replace(model, report=replace(model.report, notes=(*model.report.notes, *notes)))
 
@@ -97,7 +99,7 @@ def _torch_settings(device: torch.device) -> Iterator[None]:
         torch.set_deterministic_debug_mode(mode)
 
 
-def _with_cones(run: Run, trained: Trained, deadline: Deadline) -> Model:
+def _with_cones(run: TrainingContext, trained: Trained, deadline: Deadline) -> Model:
     """Cones build on the link scorer's embedding, and hand some queries over to it."""
     least_seconds = _LEAST_SECONDS_FOR_CONES + trained.model.embedding.entities.size / _NUMBERS_A_SECOND
     if trained.first_fold is None or deadline.remaining < least_seconds:

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from qase_sparql.engine.answerer import Answerer
-from qase_sparql.engine.knowledge import Knowledge
-from qase_sparql.engine.options import Method, Options
+from qase_sparql.engine.answering.answerer import Answerer
+from qase_sparql.engine.planning.options import Method, Options
+from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import QaseError
+from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.graph import Graph, read_graph
 from qase_sparql.store.sources import load
-from qase_trainer.cases import sample_cases
-from qase_trainer.evaluation import predictions, shape_means
-from qase_trainer.folds import random_folds
-from qase_trainer.metrics import set_metrics
+from qase_trainer.evaluation.cases import sample_cases
+from qase_trainer.evaluation.metrics import set_metrics
+from qase_trainer.evaluation.queries import predictions, shape_means
+from qase_trainer.scorer.folds import random_folds
 from qase_trainer.training import TrainedMethods, train
 
 Settings = dict[str, dict[str, Any]]
@@ -51,7 +52,7 @@ def tune(
     def objective(trial: optuna.Trial) -> float:
         settings = _suggested(trial, "qase" in methods) if trial.number else {}
         model = train(graph, method=method, seed=seed, device=device, config=settings, time_limit=time_limit)
-        answerer, scores = Answerer(Knowledge(reduced, graph, model, device)), []
+        answerer, scores = Answerer(EngineState(reduced, graph, model, device)), []
         for options in (Options(min_score="auto", method=each) for each in methods):
             figures = [set_metrics(predictions(answerer, case.sparql, options)[0], case.missing) for case in cases]
             scores += [own["f1"] for own in shape_means(cases, figures).values()]

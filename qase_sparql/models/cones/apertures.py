@@ -9,20 +9,23 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from qase_sparql.models.cones.branches import Branch, Pairs, combined, log_chances
-from qase_sparql.models.cones.queries import Queries, Shape
-from qase_sparql.store.adjacency import Adjacency
+from qase_sparql.arrays import Floats
+from qase_sparql.graph.adjacency import Adjacency
+from qase_sparql.models.cones.branches import Branch, Pairs, combined
+from qase_sparql.models.cones.design import APERTURE_FEATURES, BRANCH_FEATURES
+from qase_sparql.models.cones.queries import FAMILIES, Queries, Shape
 
-FEATURES = 11
+_HIDDEN = 32
 
 
 class Observation(NamedTuple):
     """What is known of some pairs of a query and an entity. The queries are of one shape."""
 
     layout: tuple[Shape, list[int]]  # with the nodes of its branches
-    features: Tensor  # [pairs, FEATURES]
+    features: Tensor  # [pairs, APERTURE_FEATURES]
     branch_features: Tensor  # [pairs, branches, BRANCH_FEATURES]
     relations: Tensor  # [pairs, branches]
 
@@ -56,13 +59,43 @@ def observe(
     )
 
 
-def widened(weights: Mapping[str, Tensor], seen: Observation) -> Tensor:
-    """Each margin with its aperture and bias, on the scale of a logit."""
-    shape, nodes = seen.layout
-    own = weights["shared"] + weights["families"][shape.family] + weights["relations"][seen.relations[..., 0]]
-    logits = (seen.features * own).sum(-1)
-    if "first" not in weights:  # format 1 has no weights for branches
-        return logits
-    chances = log_chances(weights, seen.branch_features, seen.relations, seen.features)
-    logs = combined(shape, dict(zip(nodes, chances.unbind(-1), strict=True))).clamp(max=-1e-4)
-    return logits + logs - (-logs.expm1()).log()
+class Apertures(nn.Module):
+    """Gives each margin its aperture and bias, on the scale of a logit. The network for branches is optional."""
+
+    def __init__(self, relation_count: int, reads_branches: bool = True) -> None:
+        super().__init__()
+        width, self._reads_branches = len(APERTURE_FEATURES), reads_branches
+        self.shared = nn.Parameter(torch.zeros(1, width))
+        self.families = nn.Parameter(torch.zeros(FAMILIES, width))
+        self.relations = nn.Parameter(torch.zeros(relation_count, width))
+        if reads_branches:
+            self.branch_relations = nn.Parameter(torch.zeros(relation_count, _HIDDEN))
+            self.first = nn.Parameter(torch.randn(len(BRANCH_FEATURES) + width, _HIDDEN) * 0.1)
+            self.second = nn.Parameter(torch.randn(_HIDDEN, _HIDDEN) * 0.15)
+            self.last = nn.Parameter(torch.randn(_HIDDEN) * 0.1)
+            self.last_bias = nn.Parameter(torch.tensor([-3.0]))
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Floats]) -> "Apertures":
+        with torch.random.fork_rng([]):
+            apertures = cls(len(arrays["relations"]), "first" in arrays)
+        apertures.load_state_dict({name: torch.tensor(arrays[name]) for name in apertures.state_dict()})
+        return apertures
+
+    def forward(self, seen: Observation) -> Tensor:
+        shape, nodes = seen.layout
+        own = self.shared + self.families[shape.family] + self.relations[seen.relations[..., 0]]
+        logits = (seen.features * own).sum(-1)
+        if not self._reads_branches:
+            return logits
+        logs = combined(shape, dict(zip(nodes, self._log_chances(seen).unbind(-1), strict=True))).clamp(max=-1e-4)
+        return logits + logs - (-logs.expm1()).log()
+
+    def _log_chances(self, seen: Observation) -> Tensor:
+        """[pairs, branches]: that each branch holds."""
+        own, shared = self.first.split([len(BRANCH_FEATURES), len(APERTURE_FEATURES)])
+        hidden = (
+            seen.branch_features @ own + (seen.features @ shared)[..., None, :] + self.branch_relations[seen.relations]
+        )
+        hidden = functional.silu(functional.silu(hidden) @ self.second)
+        return functional.logsigmoid(hidden @ self.last + self.last_bias) * (1 - seen.branch_features[..., 0])

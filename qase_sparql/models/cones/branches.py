@@ -11,13 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from qase_sparql.arrays import Bools, spread
+from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.models.cones.queries import ANCHOR, ANY_OF, SAME, Queries, Shape
-from qase_sparql.store.adjacency import Adjacency
 
-BRANCH_FEATURES = 23
 _FAR = 12.0  # a margin past which nothing is in doubt
 _NEVER = -30.0
 
@@ -39,7 +37,7 @@ class Branch:
     shape: Shape
 
     @property
-    def promise(self) -> Tensor:
+    def best_margin(self) -> Tensor:
         return torch.maximum(self.margins, self.support)
 
     def features(self, pairs: Pairs, all_degrees: Tensor) -> Tensor:
@@ -132,14 +130,6 @@ def _next_to_anchors(queries: Queries, adjacency: Adjacency) -> Bools:
         if shape.kinds[node] == ANCHOR and queries.relations[0, node] != SAME:
             met[adjacency.follow(queries.entities[:, node], queries.relations[:, node])] += 1
     return met >= (1 if shape.kinds[0] == ANY_OF else len(children))
-
-
-def log_chances(weights: Mapping[str, Tensor], features: Tensor, relations: Tensor, whole: Tensor) -> Tensor:
-    """[pairs, branches]: that each branch holds. `whole` are the features of the whole query."""
-    own, shared = weights["first"].split([BRANCH_FEATURES, whole.shape[-1]])
-    hidden = features @ own + (whole @ shared)[..., None, :] + weights["branch_relations"][relations]
-    hidden = functional.silu(functional.silu(hidden) @ weights["second"])
-    return functional.logsigmoid(hidden @ weights["last"] + weights["last_bias"]) * (1 - features[..., 0])
 
 
 def combined(shape: Shape, logs: Mapping[int, Tensor], node: int = 0) -> Tensor:

@@ -47,6 +47,8 @@ class GroupedLinear(nn.Module):
 
 
 class CompGCNLayer(MessagePassing):  # type: ignore[misc]
+    """One round of messages along a query's edges."""
+
     def __init__(self, design: ConeDesign, models: int, width: int) -> None:
         super().__init__(aggr="sum", node_dim=0)
         self.design, self.heads = design, math.gcd(_ATTENTION_HEADS, width)

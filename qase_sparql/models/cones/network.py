@@ -19,6 +19,8 @@ _NEAREST = 32
 
 @dataclass(frozen=True)
 class AnswerSpace:
+    """For each query, a union of cones, each the intersection of some half-spaces."""
+
     normals: Tensor  # [queries, cones, hyperplanes, width]
     offsets: Tensor  # [queries, cones, hyperplanes]
 
@@ -69,6 +71,8 @@ class GraphBatch:
 
 
 class ConeNetwork(nn.Module):
+    """Turns query trees into answer spaces."""
+
     def __init__(self, design: ConeDesign, entities: Tensor, relations: Tensor) -> None:
         super().__init__()
         self.design, width = design, entities.shape[1]

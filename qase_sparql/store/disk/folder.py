@@ -23,12 +23,12 @@ from qase_sparql.errors import QaseError
 from qase_sparql.store.base import Call, Store
 from qase_sparql.store.disk.manifest import MANIFEST, Format1Manifest, LoadedFile, Manifest, read_manifest
 from qase_sparql.store.disk.migration import find_source_graphs
-from qase_sparql.store.disk.source_graphs import SourceGraphs, triples_also_in_default
 from qase_sparql.store.disk.sources import Named, check_rebuild, files_to_add
-from qase_sparql.store.disk.writer import UpdateJob, check_guesses
 from qase_sparql.store.sources import LoadedSources, load
 from qase_sparql.store.sources.files import SourceFile
-from qase_sparql.store.staging import Step
+from qase_sparql.store.updating.source_graphs import SourceGraphs, triples_also_in_default
+from qase_sparql.store.updating.staging import Step
+from qase_sparql.store.updating.writer import UpdateJob, check_guesses
 from qase_sparql.store.workers import Pool, WorkerStore
 from qase_sparql.wording import some_of
 

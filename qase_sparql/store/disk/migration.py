@@ -11,9 +11,9 @@ import pyoxigraph as ox
 
 from qase_sparql.errors import SourceError
 from qase_sparql.store.disk.manifest import Format1Manifest, LoadedFile
-from qase_sparql.store.disk.source_graphs import SourceGraphs, triples_also_in_default, triples_in
 from qase_sparql.store.sources import load
 from qase_sparql.store.sources.files import SourceFile, extension
+from qase_sparql.store.updating.source_graphs import SourceGraphs, triples_also_in_default, triples_in
 from qase_sparql.wording import some_of
 
 _WITH_GRAPHS = (".nq", ".trig", ".jsonld", ".json")

@@ -17,7 +17,7 @@ from qase_sparql.store.sources.imports import CATALOG, import_notes, with_import
 from qase_sparql.store.sources.rdf import Parsed, parse_rdf
 from qase_sparql.store.sources.syntaxes import TABLES, is_other_xml, syntax_of
 from qase_sparql.store.sources.tables import parse_table
-from qase_sparql.store.staging import graph_named
+from qase_sparql.store.updating.staging import graph_named
 from qase_sparql.wording import some_of
 
 if TYPE_CHECKING:

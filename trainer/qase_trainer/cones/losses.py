@@ -19,6 +19,8 @@ _DIVERSITY_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class Samples:
+    """Some entities for each query, padded to one length."""
+
     vectors: Tensor  # [queries, entities, width]
     biases: Tensor  # [queries, entities]
     mask: Tensor  # which of them are real

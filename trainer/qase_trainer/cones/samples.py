@@ -12,18 +12,20 @@ from qase_sparql.models.cones.apertures import Observation, observe
 from qase_sparql.models.cones.branches import read_branches
 from qase_sparql.models.cones.network import ConeNetwork
 from qase_sparql.models.cones.queries import ANY_OF, Queries
-from qase_trainer.folds import Fold
-from qase_trainer.run import Run
+from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.sampling import SHAPES, QuerySampler
+from qase_trainer.scorer.folds import Fold
 
 _ROUNDS = 12
 _QUERIES_A_DRAW = 128
 _PAIRS_A_DRAW = 2_000_000  # of a query and an entity
-_NARROW = 15
-_CANDIDATES = 16
+_NARROW = 15  # a query with more answers than this counts for less
+_CANDIDATES = 16  # entities drawn for each query, besides its held-out answers
 
 
 class Sample(NamedTuple):
+    """Pairs of a query and an entity, all of one shape."""
+
     seen: Observation
     hits: Tensor
     weights: Tensor  # how many entities each row stands for
@@ -42,7 +44,7 @@ class Sample(NamedTuple):
         return Sample(seen, *(column[rows] for column in self[1:]))
 
 
-def draw_samples(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline) -> list[Sample]:
+def draw_samples(network: ConeNetwork, run: TrainingContext, fold: Fold, deadline: Deadline) -> list[Sample]:
     """One for each shape. Queries are drawn with no regard to the held-out links, so most have no missing answer."""
     random = np.random.default_rng(run.seed)
     stored = QuerySampler(run.graph, fold.kept)
@@ -61,16 +63,18 @@ def draw_samples(network: ConeNetwork, run: Run, fold: Fold, deadline: Deadline)
 
 
 @torch.no_grad()
-def _sample(network: ConeNetwork, queries: Queries, stored: QuerySampler, whole: QuerySampler, run: Run) -> Sample:
+def _sample(
+    network: ConeNetwork, queries: Queries, stored: QuerySampler, whole: QuerySampler, run: TrainingContext
+) -> Sample:
     rows, every = np.arange(len(queries)), whole.answers(queries)
     margins, branches = read_branches(queries, network.margins_of, stored.adjacency)
     is_open, is_answer = torch.ones_like(margins, dtype=torch.bool), torch.zeros_like(margins, dtype=torch.bool)
     is_open[stored.answers(queries).of(rows)] = is_open[:, run.graph.iri_count :] = False
     is_answer[every.of(rows)] = True
     # All the hits, and a sample of the others that favours the deepest, to be weighted back.
-    promise = torch.stack([branch.promise for branch in branches.values()])
-    promise = promise.amax(0) if queries.shape.kinds[0] == ANY_OF else promise.amin(0)
-    shares = (torch.stack([margins, promise]).masked_fill(~is_open, -1e4) / 2).softmax(2).mean(0)
+    by_branches = torch.stack([branch.best_margin for branch in branches.values()])
+    by_branches = by_branches.amax(0) if queries.shape.kinds[0] == ANY_OF else by_branches.amin(0)
+    shares = (torch.stack([margins, by_branches]).masked_fill(~is_open, -1e4) / 2).softmax(2).mean(0)
     chances = torch.where(is_answer, 1, (_CANDIDATES * (shares + 0.25 / margins.shape[1])).clamp(max=1))
     owners, entities = ((torch.rand_like(chances) < chances) & is_open).nonzero().T
     # Unweighted, a few wide queries with hundreds of answers would set the apertures of all.

@@ -1,7 +1,6 @@
 """Training the cone network on queries sampled from the graph."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 
 import numpy as np
 import torch
@@ -9,35 +8,38 @@ from torch import Tensor
 
 from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
+from qase_sparql.models.compute.device import mixed_precision
+from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.cones.design import ConeDesign, Cones
 from qase_sparql.models.cones.network import AnswerSpace, ConeNetwork, GraphBatch
 from qase_sparql.models.cones.queries import Queries
-from qase_sparql.models.device import mixed_precision
-from qase_sparql.models.embedding import Embedding
 from qase_trainer.cones.apertures import fit_apertures
 from qase_trainer.cones.losses import LOSSES, Samples
 from qase_trainer.cones.samples import draw_samples
-from qase_trainer.folds import Fold
-from qase_trainer.run import Run
+from qase_trainer.runtime.context import TrainingContext
+from qase_trainer.runtime.schedule import steps_in_time
 from qase_trainer.sampling import SHAPES, Answers, QuerySampler
+from qase_trainer.scorer.folds import Fold
 
-_ANSWERS_A_QUERY = 12
-_NON_ANSWERS_A_QUERY = 24
-_SCANNED_ENTITIES = 6000
-_BATCHES_A_DRAW = 50
-_SCANNED_IN_ALL = 1_500_000_000  # numbers of the entities' vectors
-_NARROW = 15
-_DROPPED = -1e4
+_ANSWERS_A_QUERY = 12  # a sample, so that a wide query costs no more than a narrow one
+_NON_ANSWERS_A_QUERY = 24  # the hardest ones, which are those that shape a cone
+_SCANNED_ENTITIES = 6000  # among which they are looked for
+_BATCHES_A_DRAW = 50  # sampling queries has a fixed cost, which many batches share
+_SCANNED_IN_ALL = 1_500_000_000  # numbers of the entities' vectors, which bounds the time on a large graph
+_NARROW = 15  # queries with more answers than this are drawn less often
+_DROPPED = -1e4  # the offset of a cone that dropout has taken out
 
 
-def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadline: Deadline) -> Cones | None:
+def train_cones(
+    run: TrainingContext, fold: Fold, before: Embedding, after: Embedding, deadline: Deadline
+) -> Cones | None:
     """Fits to the fold's kept links and the embedding of those. The `after` embedding, which grew from it, serves."""
     config = run.config.cones
     with torch.random.fork_rng([]):
         torch.manual_seed(run.seed)
         trainer = ConeTrainer(run, fold, before)
         trainer.fit(deadline.share(0.6))
-        run.progress("Widening the cones", 1)
+        run.progress.stage("Widening the cones", 1)
         network = trainer.network.eval()
         samples = draw_samples(network, run, fold, deadline.share(0.5))
         if (apertures := fit_apertures(samples, len(network.relations))) is None:
@@ -49,11 +51,13 @@ def train_cones(run: Run, fold: Fold, before: Embedding, after: Embedding, deadl
 
 
 class ConeTrainer:
-    def __init__(self, run: Run, fold: Fold, embedding: Embedding) -> None:
+    """Fits the network, so that a query's stored answers lie inside its cones and other entities outside."""
+
+    def __init__(self, run: TrainingContext, fold: Fold, embedding: Embedding) -> None:
         self._run, self._config, self._device = run, run.config.cones, run.device
         self._random = np.random.default_rng(run.seed)
         self._sampler = QuerySampler(run.graph, fold.kept)
-        design = ConeDesign(**{each.name: getattr(self._config, each.name) for each in fields(ConeDesign)})
+        design = ConeDesign(**{name: getattr(self._config, name) for name in ConeDesign.__struct_fields__})
         entities, relations = torch.tensor(embedding.entities), torch.tensor(embedding.relations)
         if self._config.embeddings == "learned":
             entities, relations = (torch.randn_like(table) * table.std() for table in (entities, relations))
@@ -65,16 +69,11 @@ class ConeTrainer:
         # A step scans every entity, so a large graph gets fewer.
         affordable = _SCANNED_IN_ALL // network.entities.numel()
         steps = config.steps or int(np.clip(min(len(self._run.graph.links) // 50, affordable), 150, 2000))
-        advance = self._run.progress("Learning the cones", steps)
+        advance = self._run.progress.stage("Learning the cones", steps)
         tables = [network.entities, network.relations, network.biases]
         rest = [weight for weight in network.parameters() if all(weight is not table for table in tables)]
         optimiser = torch.optim.Adam([{"params": rest}, {"params": tables}], fused=True)
-        allowed = deadline.remaining
-        for step, batch in zip(range(steps), self._batches(), strict=False):
-            # Under a time limit, the learning rate still falls to zero by the end.
-            left = min(1 - step / steps, deadline.remaining / allowed if 0 < allowed < np.inf else 1)
-            if deadline.passed:
-                break
+        for (step, left), batch in zip(steps_in_time(steps, deadline), self._batches(), strict=False):
             for group, speed in zip(optimiser.param_groups, (1, 4), strict=True):
                 group["lr"] = config.learning_rate * speed * min((step + 1) / 30, 2 * left, 1)
             optimiser.zero_grad()

@@ -1,0 +1,72 @@
+"""`qase-sparql train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from qase_sparql.cli import parameters
+from qase_sparql.cli.terminal import progress_display, say
+from qase_sparql.deadline import Deadline
+
+_SECONDS_TO_SAVE_AND_EXIT = 1
+_ENTITIES_SAVED_A_SECOND = 50_000
+
+
+def train(
+    sources: parameters.OptionalSources = None,
+    endpoint: parameters.Endpoint = None,
+    output: Annotated[Path | None, Option(help="The model file. Without it, the model goes to the cache.")] = None,
+    method: parameters.TrainedMethods = "all",
+    holdout: Annotated[Path | None, Option(help="Links to calibrate on, to which nothing else is fitted.")] = None,
+    missing: Annotated[
+        float | None, Option(metavar="SHARE", help="The share of true links that the graph lacks, if known.")
+    ] = None,
+    time_limit: Annotated[float | None, Option(min=0, metavar="SECONDS", help="Finish within this time.")] = None,
+    seed: parameters.Seed = 0,
+    device: parameters.Device = "auto",
+    config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+    input_format: parameters.InputFormat = None,
+    merge_graphs: parameters.MergeGraphs = True,
+) -> None:
+    """Learn which links a graph is missing. If it is stopped, the same command goes on from there.
+
+    \b
+    qase-sparql train music.ttl --output music.qase
+    torchrun --nproc-per-node 4 -m qase_sparql train large.nt --output large.qase
+    """
+    deadline = Deadline(time_limit)
+    from qase_sparql.cli import wiring
+    from qase_sparql.cli.summary import print_summary
+
+    if output:
+        parameters.check_output(output)
+    else:
+        wiring.check_cache()
+    store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
+    graph, prefixes = wiring.graph_of(store), store.prefixes
+    del store  # on a large graph it holds gigabytes
+    to_save = _SECONDS_TO_SAVE_AND_EXIT + graph.entity_count / _ENTITIES_SAVED_A_SECOND
+    from qase_sparql.models.compute.device import choose_device
+    from qase_trainer import training
+    from qase_trainer.runtime.processes import joined_processes
+
+    with joined_processes(choose_device(device)) as processes, progress_display(processes.leads) as progress:
+        model = training.train(
+            graph,
+            method=method,
+            holdout=holdout,
+            missing=missing,
+            time_limit=None if time_limit is None else max(deadline.remaining - to_save, 0),
+            seed=seed,
+            device=device,
+            config=config,
+            progress=progress,
+            checkpoints=wiring.cache_folder(),
+            processes=processes,
+        )
+    if not processes.leads:
+        return
+    model.save(output := output or wiring.cache_file(graph))
+    print_summary(model.report, prefixes)
+    say(f"The model is in {output}.")

@@ -1,0 +1,1 @@
+"""Answering a query: stored rows from the store, predicted ones from the search, and their merge."""

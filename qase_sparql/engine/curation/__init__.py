@@ -1,0 +1,1 @@
+"""Lists for a curator: suggestions, gaps, and first queries to try."""

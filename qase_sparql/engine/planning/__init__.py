@@ -1,0 +1,1 @@
+"""What follows from the text of a query and its options alone."""

@@ -1,0 +1,1 @@
+"""What answers are drawn from: one store, graph and model, with their indexes."""

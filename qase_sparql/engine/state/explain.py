@@ -1,0 +1,81 @@
+"""Why a link is predicted, in words that a curator can check against the graph."""
+
+from functools import cached_property
+
+import numpy as np
+
+from qase_sparql.arrays import Ints, find
+from qase_sparql.engine.state.bindings import NONE
+from qase_sparql.engine.state.link_index import LinkIndex
+from qase_sparql.graph.labels import Labels
+from qase_sparql.models.evidence.citing import Citer, Explanation
+from qase_sparql.models.evidence.reasons import ACCEPTED, Reason
+from qase_sparql.models.evidence.sources import SOURCES
+
+_MOST_CACHED = 10_000
+
+
+class Explainer:
+    """Has the source of a link's main reason put it into words. Where there is none, it shows similar entities."""
+
+    def __init__(self, links: LinkIndex, labels: Labels) -> None:
+        self._links, self._graph, self._table = links, links.graph, links.table
+        self.citer = Citer(links.graph, labels)
+        # Not an lru_cache, whose hold on a bound method would keep a replaced graph in memory.
+        self._explained: dict[tuple[int, ...], Explanation] = {}
+
+    def of_link(self, *link: int) -> Explanation:
+        """Of a subject, a predicate and an object."""
+        if not (found := self._explained.get(link)):
+            if len(self._explained) >= _MOST_CACHED:
+                self._explained.clear()
+            found = self._explained[link] = self._of_link(*link)
+        return found
+
+    def of_solution(self, assumed: Ints, score: float) -> tuple[str, str]:
+        """The assumed links as N-Triples, and the reasons for them."""
+        if not (links := self._links.from_keys(np.sort(assumed[assumed != NONE])).tolist()):
+            return "", "It lies inside the query's cones, which assume no particular link."
+        cited = [self.citer.step(subject, 2 * predicate, value) for subject, predicate, value in links]
+        triples = [each.triples[0] for each in cited]
+        scores = [self._links.score(*triple) for triple in triples]
+        lines = [
+            f"{said.text} ({own:.2g}). {self.of_link(*link).text}"
+            for said, own, link in zip(cited, scores, links, strict=True)
+        ]
+        if self._links.model.search.t_norm == "product" and (factor := score / np.prod(scores)) < 0.9999:
+            lines.append(f"What the query excludes may hold too, which multiplies the score by {factor:.3g}.")
+        return "\n".join(f"{' '.join(triple)} ." for triple in triples), "\n".join(lines)
+
+    def _of_link(self, subject: int, predicate: int, value: int) -> Explanation:
+        keys, rows = self._table_index
+        place = find(keys, self._graph.link_keys(np.array([[subject, predicate, value]])))[0]
+        if place >= 0:
+            reason = Reason.from_row(self._table.reasons[self._table.reason_ids[rows[place]]])
+            if reason.source == ACCEPTED:
+                return Explanation("It is accepted in the verdicts, and not yet in the data.")
+            if reason.source >= 0:
+                name, state = list(self._links.model.sources.items())[reason.source]
+                source, target = (value, subject) if reason.relation % 2 else (subject, value)
+                if found := SOURCES[name].explain(reason, source, target, state, self.citer):
+                    return found
+        return self._by_likeness(subject, predicate, value)
+
+    @cached_property
+    def _table_index(self) -> tuple[Ints, Ints]:
+        keys = self._graph.link_keys(self._table.links)
+        order = np.argsort(keys)
+        return keys[order], order
+
+    def _by_likeness(self, subject: int, predicate: int, value: int) -> Explanation:
+        vectors, adjacency = self._links.model.embedding.entities, self._graph.adjacency
+        for own, other, relation in ((subject, value, 2 * predicate + 1), (value, subject, 2 * predicate)):
+            peers = adjacency.follow(np.array([other]), relation)[1]
+            if len(peers):
+                likeness = vectors[peers] @ vectors[own] / (np.linalg.norm(vectors[peers], axis=1) + 1e-9)
+                nearest = peers[np.argsort(-likeness, kind="stable")[:2]].tolist()
+                cited = [self.citer.step(other, relation, peer) for peer in nearest]
+                like = f"Entities most like {self.citer.name(own)} that have the link"
+                text = f"Only the embedding speaks for it. {like}: {'; '.join(each.text for each in cited)}."
+                return Explanation(text, tuple(each.triples[0] for each in cited))
+        return Explanation("Only the embedding speaks for it, and neither end has such a link yet.")

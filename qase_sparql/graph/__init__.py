@@ -1,0 +1,1 @@
+"""The default graph as integer arrays, which is what the models work on."""

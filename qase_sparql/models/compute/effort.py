@@ -1,0 +1,55 @@
+"""How widely the evidence is searched. The adapter learns on one effort, so the model keeps it."""
+
+import math
+from dataclasses import dataclass
+
+_LINKS_AT_FULL_EFFORT = 300_000  # about a quarter of an hour on one core
+_LINKS_A_CORE_SECOND = 600  # at full effort
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The sizes that training and scoring work with, all scaled by one number."""
+
+    share: float = 1  # below 1 for a large graph or a short time
+
+    @classmethod
+    def affordable(cls, links: int, core_seconds: float = math.inf) -> "Effort":
+        """In steps, so that a run that is started again arrives at the same one."""
+        # The cost falls with about the root of the share.
+        in_time = (_LINKS_A_CORE_SECOND * max(core_seconds, 1) / max(links, 1)) ** 2
+        share = min(_LINKS_AT_FULL_EFFORT / max(links, 1), in_time)
+        return cls(2 ** (min(round(2 * math.log2(share)), 0) / 2))
+
+    def scaled(self, full: int, least: int) -> int:
+        """For a size whose cost and worth both rise with it."""
+        return max(round(full * math.sqrt(self.share)), least)
+
+    def for_mining(self, links: int) -> float:
+        """The share of the usual samples that rules are found and counted on. For a large graph those cost little."""
+        return min(max(self.share, self.share * links / 100_000, 0.03), 1)
+
+    @property
+    def pool(self) -> int:
+        """The embedding ranks this many targets a slot, the most linked ones. Rules reach the rest."""
+        return max(round(8192 * self.share), 256)
+
+    @property
+    def candidates_a_slot(self) -> int:
+        """From the embedding, and from each kind of rule."""
+        return self.scaled(16, 4)
+
+    @property
+    def votes_a_slot(self) -> float:
+        """For how many targets the rules' votes are kept, the best first."""
+        return self.scaled(128, 24) if self.share < 1 else math.inf
+
+    @property
+    def paths_a_source(self) -> int:
+        """What all of a relation's rules may cost together."""
+        return self.scaled(600, 100)
+
+    @property
+    def least_chance(self) -> float:
+        """A candidate with a rough chance below this is not scored."""
+        return 0.03 * (1 - math.sqrt(self.share))

@@ -1,0 +1,1 @@
+"""What a graph says for and against the links that it lacks."""

@@ -1,0 +1,11 @@
+"""The sources of evidence. A model uses those that its file lists, so adding one changes no saved model."""
+
+from qase_sparql.models.evidence.protocol import EvidenceSource
+from qase_sparql.models.evidence.sources.constant_rules import ConstantRuleSource
+from qase_sparql.models.evidence.sources.embedding import EmbeddingSource
+from qase_sparql.models.evidence.sources.name_overlap import NameOverlap
+from qase_sparql.models.evidence.sources.path_rules.source import PathRuleSource
+from qase_sparql.models.evidence.sources.slot_statistics import SlotStatistics
+
+_ALL: list[type[EvidenceSource]] = [EmbeddingSource, PathRuleSource, ConstantRuleSource, SlotStatistics, NameOverlap]
+SOURCES = {source.name: source for source in _ALL}

@@ -1,0 +1,116 @@
+"""All that a source of evidence may see of a graph, and the slots that it is asked about.
+
+A *relation* is a predicate with a direction, and a *slot* is an entity with a relation: (source, relation, ?).
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.graph.graph import Graph
+from qase_sparql.models.compute.effort import Effort
+from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.text.graph_text import GraphText
+
+if TYPE_CHECKING:
+    import torch
+
+    from qase_sparql.models.evidence.traits import Traits
+
+_LEAST_USUAL = 0.03  # an empty slot is plausible if this share of the entity's kind have the relation
+_EMPTY_A_FILLED, _FEWEST_EMPTY = 3, 200  # so that a rare relation does not ask about every entity
+
+
+@dataclass(frozen=True, eq=False)
+class GraphView:
+    """In training, its graph lacks the hidden links altogether, so no source can see one."""
+
+    graph: Graph
+    text: GraphText
+    embedding: Embedding
+    device: "torch.device"
+    effort: Effort
+    embedded_links: Ints | None = None  # those that the embedding was trained on, if not all
+    counted_links: Ints | None = None  # those on which to count how often a rule holds, if not all
+    # A rule holds more often in the whole graph than in the thinner folds on which the adapter learned.
+    # Confidences are multiplied by this, to bring them back to the scale that it knows.
+    confidence_scale: float = 1
+
+    @cached_property
+    def counted_graph(self) -> Graph:
+        return self.graph if self.counted_links is None else self.graph.with_links(self.counted_links)
+
+    @cached_property
+    def traits(self) -> "Traits":
+        from qase_sparql.models.evidence.traits import Traits  # it needs scipy
+
+        return Traits(self.graph, self.counted_graph.links)
+
+    def both_ends(self, predicate: int) -> tuple["Slots", "Slots"]:
+        """The predicate's plausible slots, from the subject's end and from the object's."""
+        relations = 2 * predicate, 2 * predicate + 1
+        usualness = [self.traits.usualness(relation) for relation in relations]
+        subjects, objects = map(self._plausible, relations, usualness)
+        return (
+            Slots(self.graph, relations[0], subjects, objects, np.flatnonzero(subjects), usualness[0]),
+            Slots(self.graph, relations[1], objects, subjects, np.flatnonzero(objects), usualness[1]),
+        )
+
+    def _plausible(self, relation: int, usualness: Floats) -> Bools:
+        is_filled = self.graph.adjacency.degrees(np.arange(self.graph.entity_count), relation) > 0
+        usual = usualness[:, 0] * np.sqrt(usualness[:, 1])
+        empty = np.flatnonzero(~is_filled & (usualness[:, 0] >= _LEAST_USUAL))
+        most = _FEWEST_EMPTY + _EMPTY_A_FILLED * int(is_filled.sum())
+        plausible = is_filled.copy()
+        plausible[empty[np.argsort(-usual[empty], kind="stable")[:most]]] = True
+        plausible[self.graph.iri_count :] = False
+        return np.asarray(plausible)
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """Some slots of one relation."""
+
+    graph: Graph
+    relation: int
+    is_plausible: Bools  # for each entity: as a source
+    is_target: Bools  # and as a target
+    sources: Ints  # sorted: the entities that are asked about
+    usualness: Floats  # [entities, 3]: see `Traits.usualness`
+
+    def only(self, entities: Ints) -> "Slots":
+        return replace(self, sources=entities[self.is_plausible[entities]])
+
+    def including(self, sources: Ints, targets: Ints) -> "Slots":
+        """With these too, however implausible they are."""
+        is_plausible, is_target = self.is_plausible.copy(), self.is_target.copy()
+        is_plausible[sources] = is_target[targets] = True
+        return replace(self, is_plausible=is_plausible, is_target=is_target, sources=np.flatnonzero(is_plausible))
+
+    @cached_property
+    def rows(self) -> Ints:
+        """For each entity, its place among the sources."""
+        rows = np.full(self.graph.entity_count, -1)
+        rows[self.sources] = np.arange(len(self.sources))
+        return rows
+
+    @cached_property
+    def degrees(self) -> Ints:
+        """For each entity, its links of this relation."""
+        return self.graph.adjacency.degrees(np.arange(self.graph.entity_count), self.relation)
+
+    def is_open(self, sources: Ints, targets: Ints) -> Bools:
+        """Whether each pair could be predicted."""
+        is_stored = self.graph.adjacency.contains(sources, self.relation, targets)
+        return np.asarray(self.is_target[targets] & ~is_stored & (sources != targets))
+
+    def keys(self, sources: Ints, targets: Ints) -> Ints:
+        """One number for each pair, in the order of source and then target."""
+        return sources * self.graph.entity_count + targets
+
+    def in_chunks(self, size: int = 1024) -> list[Ints]:
+        """The sources, a few at a time, to bound the memory that their pairs take. There is at least one chunk."""
+        return np.array_split(self.sources, len(self.sources) // size + 1)

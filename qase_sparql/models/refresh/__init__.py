@@ -1,0 +1,1 @@
+"""Applying a trained model to changed data, and to verdicts, without training."""

@@ -1,0 +1,1 @@
+"""From a candidate link's features to its score, and the table of scored links."""

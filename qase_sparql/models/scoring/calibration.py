@@ -1,0 +1,69 @@
+"""From the adapter's logits to a score: the chance that a link is true."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qase_sparql.arrays import Floats, Ints
+
+# The ways in which training hides a link, and in which one goes missing. The adapter has a logit for each.
+HIDING_KINDS = ("singly", "with_slot")
+SINGLY, WITH_SLOT = range(2)
+HIGHEST_SCORE = 0.99  # a guess is never certain
+_CAP_FROM = 0.85  # from here up, a chance is brought smoothly below the highest score
+_HIGHEST_ON_TRUST = 0.7  # about the share of the best guesses that are true in a graph that shows no loss
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The adapter learns the odds that a candidate was held out.
+
+    Links that are truly missing count against those odds. If there are k of them for each one held out,
+    the chance that a candidate is truly missing is k times the odds.
+    """
+
+    logits: Floats  # [2, knots], rising
+    log_odds: Floats  # [2, knots]: observed at those logits, on examples that the adapter had not seen
+    ratios: Floats  # [predicates, 2]: k, as far as the graph shows it
+    trusted_ratios: Floats  # [predicates]: what is added to k on trust, since no graph is complete
+    confidence_scale: Floats  # one number, by which rules' confidences are multiplied: see `GraphView`
+
+    def predicts(self, predicate: int) -> bool:
+        return bool(self.ratios[predicate].sum() + self.trusted_ratios[predicate] > 0)
+
+    def scores(self, logits: Floats, predicate: Ints | int, trust: Floats | float = 1) -> Floats:
+        """`trust` is how far each link deserves the benefit of the doubt."""
+        singly, with_slot = (
+            observed_odds(logits[:, kind], self.logits[kind], self.log_odds[kind]) for kind in (SINGLY, WITH_SLOT)
+        )
+        shown = self.ratios[predicate, SINGLY] * singly + self.ratios[predicate, WITH_SLOT] * with_slot
+        return _score(shown, self.trusted_ratios[predicate] * trust * singly).astype(np.float32)
+
+    def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
+        """For answers that may lack a link of any of these predicates."""
+        return _score(
+            self.ratios[predicates, SINGLY].mean() * odds, self.trusted_ratios[predicates].mean() * trust * odds
+        )
+
+
+def observed_odds(logits: Floats, knots: Floats, log_odds: Floats) -> Floats:
+    return np.asarray(np.exp(np.interp(logits, knots, log_odds) + np.minimum(logits - knots[0], 0)))
+
+
+def _score(shown: Floats, trusted: Floats) -> Floats:
+    """The benefit of the doubt alone never gives a high score."""
+    score = soft_cap(shown)
+    return np.asarray(score + (HIGHEST_SCORE - score) * _HIGHEST_ON_TRUST * np.tanh(trusted / _HIGHEST_ON_TRUST))
+
+
+def soft_cap(chances: Floats) -> Floats:
+    """Leaves low chances alone, and brings the others smoothly below 1."""
+    room = HIGHEST_SCORE - _CAP_FROM
+    excess = np.maximum(chances - _CAP_FROM, 0) / room
+    return np.asarray(np.minimum(chances, _CAP_FROM) + room * excess / np.sqrt(1 + excess**2))
+
+
+def undo_soft_cap(scores: Floats) -> Floats:
+    room = HIGHEST_SCORE - _CAP_FROM
+    bent = np.clip((scores - _CAP_FROM) / room, 0, 0.999)
+    return np.asarray(np.minimum(scores, _CAP_FROM) + room * bent / np.sqrt(1 - bent**2))

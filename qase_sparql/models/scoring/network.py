@@ -1,0 +1,88 @@
+"""Running the adapter, on a torch device."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from qase_sparql.arrays import Floats, Ints, chunks
+from qase_sparql.models.evidence.view import GraphView
+from qase_sparql.models.scoring.adapter import AdapterWeights
+from qase_sparql.models.scoring.affine import adapted
+
+_ROWS_A_BATCH = 4096
+_ALL = slice(None)
+_FARTHEST = 6  # spreads from the mean, so that a value unlike any in training cannot swing a score
+
+
+class AdapterNetwork(nn.Module):
+    """Several networks of two hidden layers, the *members*, side by side. Each predicate adds biases of its own."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, arrays: Mapping[str, Floats]) -> None:
+        super().__init__()
+        tensors = {name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}
+        for name in ("mean", "spread"):
+            self.register_buffer(name, tensors[name])
+        self.predicates = nn.Parameter(tensors["predicates"])  # [members, predicates, outputs + hidden]
+        self.first, self.first_bias = nn.Parameter(tensors["first"]), nn.Parameter(tensors["first_bias"])
+        self.second, self.second_bias = nn.Parameter(tensors["second"]), nn.Parameter(tensors["second_bias"])
+        self.last, self.last_bias = nn.Parameter(tensors["last"]), nn.Parameter(tensors["last_bias"])
+
+    def forward(self, features: Tensor, predicates: Tensor, members: slice | list[int] = _ALL) -> Tensor:
+        """[members, rows, outputs]. The features and predicates are each member's own rows, or the same for all."""
+        last, biases = self.last[members], self.predicates[members]
+        inputs = ((features - self.mean) / self.spread).clamp(-_FARTHEST, _FARTHEST).expand(len(last), -1, -1)
+        own = biases.gather(1, predicates[..., None].expand(len(last), -1, biases.shape[2]))
+        own_outputs, own_hidden = own.tensor_split([last.shape[2]], dim=2)
+        hidden = functional.silu(torch.baddbmm(self.first_bias[members], inputs, self.first[members]) + own_hidden)
+        hidden = functional.silu(torch.baddbmm(self.second_bias[members], hidden, self.second[members]))
+        return torch.baddbmm(self.last_bias[members], hidden, last) + own_outputs
+
+    @torch.no_grad()
+    def logits(self, features: Floats, predicates: Ints, lots: Ints, unseeing: int) -> Floats:
+        """[rows, outputs]: the mean over the members that never saw each row's share, or with 0 over all."""
+        count, logits = len(self.last), np.empty((len(lots), self.last.shape[2]), np.float32)
+        for share in range(count):
+            members = unseeing_members(share, count, unseeing or count)
+            for rows in chunks(np.flatnonzero(lots % count == share), _ROWS_A_BATCH):
+                inputs = (torch.from_numpy(each[rows]).to(self.mean.device) for each in (features, predicates))
+                logits[rows] = self(*inputs, members).mean(0).cpu().numpy()
+        return logits
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
+
+
+def unseeing_members(share: int, members: int, count: int) -> list[int]:
+    return [(share + step) % members for step in range(count)]
+
+
+class Adapter:
+    """Gives logits by either kind of weights."""
+
+    def __init__(self, weights: AdapterWeights, view: GraphView) -> None:
+        self._weights, self._view = weights, view
+        self._network = AdapterNetwork(weights.arrays).to(view.device) if weights.kind == "widened" else None
+
+    def logits(self, links: Ints, features: Callable[[Ints, Sequence[str]], Floats]) -> Floats:
+        """[links, outputs]. `features` gives the named columns for some of the links."""
+        parts = [np.empty((0, len(self._weights.outputs)), np.float32)]
+        for some in chunks(links):
+            if self._network:
+                rows, lots = features(some, self._weights.columns), self._view.graph.pair_lots(some)
+                parts.append(self._network.logits(rows, some[:, 1], lots, self._weights.unseeing_members))
+            else:
+                parts.append(np.repeat(self._affine(some)[:, None], len(self._weights.outputs), axis=1))
+        return np.concatenate(parts)
+
+    def _affine(self, links: Ints) -> Floats:
+        (subjects, predicates, objects), embedding, device = links.T, self._view.embedding, self._view.device
+        scores = np.einsum("ij,ij->i", embedding.two_way_queries(subjects, 2 * predicates), embedding.entities[objects])
+        arrays = scores, embedding.entities[subjects], embedding.relations[2 * predicates], embedding.entities[objects]
+        weights = {name: torch.tensor(array, device=device) for name, array in self._weights.arrays.items()}
+        return adapted(weights, *(torch.from_numpy(array).to(device) for array in arrays)).cpu().numpy()

@@ -1,0 +1,1 @@
+"""The graph's literals as words, names and mentions."""

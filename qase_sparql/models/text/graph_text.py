@@ -1,0 +1,81 @@
+"""A graph's strings, split into numbered words once for all the evidence that reads them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain, compress, count
+
+import numpy as np
+
+from qase_sparql.arrays import Floats, Ints, distinct, find, joined, matches, row_keys
+from qase_sparql.graph.graph import Graph
+from qase_sparql.models.text.mentions import Phrases, find_mentions
+from qase_sparql.models.text.words import name_of_iri, name_words, words
+from qase_sparql.store.terms import is_text, lexical_form
+
+_LONGEST_NAME = 8  # words; a longer text is a description
+_DISTINCT_NAMES = 0.7  # a predicate names its subjects if this share of its texts differ; else it is a category
+
+
+class GraphText:
+    """Each entity's texts and names. It reads no link, so one serves every fold of a graph."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._entity_count = graph.entity_count
+        self._numbers = defaultdict[str, int](count().__next__)
+        literals = graph.terms[graph.entity_count :]
+        are_texts = np.fromiter(map(is_text, literals), bool)
+        strings = list(map(lexical_form, compress(literals, are_texts)))
+        self._owners, predicates, values = graph.values[are_texts[graph.values[:, 2] - graph.entity_count]].T
+        rows = np.cumsum(are_texts)[values - graph.entity_count] - 1
+        self._texts = self._phrases(map(words, strings)).take(rows)
+        self._names, self._bearers = self._find_names(
+            graph, self._phrases(map(name_words, strings)).take(rows), predicates
+        )
+        self.spellings = list(self._numbers)  # of each word
+
+    def _phrases(self, sequences: Iterable[Sequence[str]]) -> Phrases:
+        numbered = [[self._numbers[word] for word in sequence] for sequence in sequences]
+        return Phrases(np.fromiter(chain.from_iterable(numbered), np.int64), np.fromiter(map(len, numbered), np.int64))
+
+    def _find_names(self, graph: Graph, texts: Phrases, predicates: Ints) -> tuple[Phrases, Ints]:
+        """With their bearers. An entity is named by the predicates with short, distinct texts, or else by its IRI."""
+        short = np.flatnonzero((texts.lengths > 0) & (texts.lengths <= _LONGEST_NAME))
+        hashes = np.unique(texts.take(short).hashes, return_inverse=True)[1]
+        kinds = distinct(predicates[short] * len(short) + hashes) // max(len(short), 1)
+        different, every = (np.bincount(each, minlength=len(graph.predicates)) for each in (kinds, predicates))
+        rows = short[(different >= _DISTINCT_NAMES * every)[predicates[short]]]
+        is_unnamed = np.bincount(self._owners[rows], minlength=graph.iri_count)[: graph.iri_count] == 0
+        of_iris = self._phrases(map(name_of_iri, compress(graph.terms, is_unnamed)))
+        worded = np.flatnonzero(of_iris.lengths)
+        bearers = np.append(self._owners[rows], np.flatnonzero(is_unnamed)[worded])
+        return joined([texts.take(rows), of_iris.take(worded)]), bearers
+
+    def word_number(self, word: str) -> int:
+        """-1 if no text has it."""
+        return self._numbers.get(word, -1)
+
+    @cached_property
+    def mentions(self) -> Ints:
+        """Distinct rows of (entity, a word shortly before the name or NO_CUE, another entity that its text names)."""
+        found = find_mentions(self._texts, self._names, self._bearers)
+        found[:, 0] = self._owners[found[:, 0]]
+        found = found[found[:, 0] != found[:, 2]]
+        return np.asarray(found[np.unique(row_keys(found.T, len(found)), return_index=True)[1]])
+
+    @cached_property
+    def _word_index(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """The sorted keys (entity, word) of all text. Then each word of a name: its bearer, itself, and its weight."""
+        size = max(len(self.spellings), 1)
+        of_names = distinct(self._bearers[self._names.phrase_of] * size + self._names.words)
+        used = distinct(np.append(of_names, self._owners[self._texts.phrase_of] * size + self._texts.words))
+        bearers, name_parts = np.divmod(of_names, size)
+        rarity = np.log((self._entity_count + 1) / np.bincount(used % size)[name_parts])
+        return used, bearers, name_parts, rarity / np.bincount(bearers, rarity)[bearers]
+
+    def name_overlap(self, sources: Ints, targets: Ints) -> Floats:
+        """How much of each target's name is in the source's words. Rare words count for more."""
+        used, bearers, name_parts, weights = self._word_index
+        pairs, rows = matches(bearers, targets)
+        is_used = find(used, sources[pairs] * max(len(self.spellings), 1) + name_parts[rows]) >= 0
+        return np.bincount(pairs, weights[rows] * is_used, len(sources)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Measuring a model on a user's own test links and queries."""

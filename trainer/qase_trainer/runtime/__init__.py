@@ -1,0 +1,1 @@
+"""What every stage of training needs: settings, processes, checkpoints and progress."""

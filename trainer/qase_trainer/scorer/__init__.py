@@ -1,0 +1,1 @@
+"""Training the link scorer, one file for each stage."""

@@ -1,0 +1,79 @@
+"""Making scores mean what they say, from examples that the adapter had not seen."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.models.evidence.view import GraphView
+from qase_sparql.models.scoring.calibration import SINGLY, WITH_SLOT, Calibration
+from qase_trainer.runtime.context import TrainingContext
+from qase_trainer.scorer.examples import Examples
+from qase_trainer.scorer.folds import Fold
+from qase_trainer.scorer.missing import Ranking, highest_ratio, own_ratio, single_ratio, slot_ratio, trusted_ratio
+
+_HEAVY_LOSS = 0.8  # from this k up, the whole graph's estimate is surer than any one predicate's
+_HITS_A_BAND = 25  # so that a band's odds are known to within a fifth
+_MOST_BANDS = 16
+_DOUBT = 4  # imagined misses added to each band, so that weak evidence gives low scores
+_SLOPE = 0.02  # keeps the adapter's order where the observed odds are level
+
+
+def calibrate(
+    run: TrainingContext,
+    fold: Fold,
+    examples: Examples,
+    logits: Floats,
+    held_out_count: int,
+    view: GraphView,
+    missing: float | None,
+) -> tuple[Calibration, float]:
+    """Also gives the share of the true links that it takes to be missing singly: `missing`, if that is given."""
+    graph, about = run.graph, [examples.about(kind) for kind in (SINGLY, WITH_SLOT)]
+    predicates = [examples.links[rows, 1] for rows in about]
+
+    def rows_of(kind: int, predicate: int) -> Ints:
+        return np.asarray(about[kind][predicates[kind] == predicate])
+
+    def observed(kind: int, rows: Ints) -> tuple[Floats, Bools, Floats]:
+        return logits[rows, kind], examples.held_out[rows], examples.weights[rows]
+
+    held_out_share = len(fold.held_out) / int(graph.between_iris(graph.links).sum())
+    ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
+    if missing is None:
+        ratio = single_ratio(Ranking.of(*observed(SINGLY, about[SINGLY])), held_out_count, held_out_share)
+        trusted[:], folds = trusted_ratio(ratio), max(round(held_out_count / len(fold.held_out)), 1)
+        for predicate in range(graph.link_predicate_count):
+            rows = [rows_of(kind, predicate) for kind in (SINGLY, WITH_SLOT)]
+            rankings, singly = [Ranking.of(*observed(kind, rows[kind])) for kind in (SINGLY, WITH_SLOT)], ratio
+            if ratio < _HEAVY_LOSS:
+                candidates, links = examples.links[rows[SINGLY]], graph.links_of(predicate)
+                singly = max(ratio, own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds))
+            by_slots = slot_ratio(graph, view.traits, predicate, singly * held_out_share, fold.slot_share)
+            ratios[predicate] = np.minimum((singly, by_slots), list(map(highest_ratio, rankings)))
+    else:
+        ratios[:, SINGLY] = ratio = missing / (1 - missing) / held_out_share
+    never = (*run.config.predicates.complete, *run.config.predicates.leave_out)
+    for predicate in (graph.link_predicate_ids[iri] for iri in never if iri in graph.link_predicate_ids):
+        ratios[predicate] = trusted[predicate] = 0
+    knots, log_odds = map(
+        np.array, zip(*(fit_odds(*observed(kind, about[kind])) for kind in (SINGLY, WITH_SLOT)), strict=True)
+    )
+    calibration = Calibration(knots, log_odds, ratios, trusted, np.array([view.confidence_scale]))
+    return calibration, 1 - 1 / (1 + ratio * held_out_share)
+
+
+def fit_odds(logits: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Floats]:
+    """Knots (logits, log odds): the odds observed in bands of the logit, made to rise."""
+    hit_logits = np.sort(logits[hits])
+    if not len(hit_logits):
+        return np.arange(_MOST_BANDS + 1.0), np.full(_MOST_BANDS + 1, -50.0)
+    count = int(np.clip(len(hit_logits) // _HITS_A_BAND, 1, _MOST_BANDS))
+    edges = np.unique(hit_logits[np.arange(count) * len(hit_logits) // count])
+    inside = logits >= edges[0]
+    bands = np.searchsorted(edges, logits[inside], side="right") - 1
+    seen, found = np.bincount(bands, weights[inside]), np.bincount(bands, hits[inside])
+    middles = np.bincount(bands, logits[inside] * hits[inside]) / found
+    shares = isotonic_regression(found / (seen + _DOUBT), weights=seen).x
+    # Always as many knots, the spare ones carrying the slope on.
+    knots = np.append(middles, middles[-1] + 10 * np.arange(1, _MOST_BANDS + 2 - len(middles)))
+    return knots, np.interp(knots, middles, np.log(shares / (1 - shares))) + _SLOPE * (knots - middles[-1])

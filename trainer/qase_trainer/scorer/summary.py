@@ -1,0 +1,57 @@
+"""The figures that tell a user what to expect of a model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.graph.graph import Graph
+from qase_sparql.models.report import DEFAULT_MIN_SCORE, Figures, Report, Threshold
+from qase_sparql.models.scoring.calibration import SINGLY
+from qase_trainer.scorer.examples import Examples
+
+_FEWEST_FOR_RECALL = 5
+_FEWEST_FOR_A_BAND = 30
+_THRESHOLDS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1])
+
+
+def validation_report(
+    graph: Graph, examples: Examples, scores: Floats, ratios: Floats, held_out: Ints, missing_share: float
+) -> Report:
+    """`scores` are the examples', from adapter members that had not seen them; `ratios` is k for each predicate."""
+    hits = examples.hiding_kinds == SINGLY
+    recalled = np.bincount(examples.links[hits & (scores >= DEFAULT_MIN_SCORE), 1], minlength=len(held_out))
+    predicates = {iri: _figures(held_out[number], recalled[number]) for iri, number in graph.link_predicate_ids.items()}
+    thresholds = tuple(_thresholds(examples, scores, ratios[examples.links[:, 1]], int(held_out.sum())))
+    return Report(_figures(held_out.sum(), recalled.sum()), predicates, round(missing_share, 4), (), thresholds)
+
+
+def _figures(held_out: int, recalled: int) -> Figures:
+    return Figures(
+        0, int(held_out), 0, None, round(float(recalled / held_out), 3) if held_out >= _FEWEST_FOR_RECALL else None
+    )
+
+
+def _thresholds(examples: Examples, scores: Floats, ratios: Floats, held_out: int) -> Iterator[Threshold]:
+    hits = examples.hiding_kinds == SINGLY
+
+    def precision(rows: Bools) -> float:
+        """Each hit stands for k true links among the misses."""
+        return round(
+            min(float(ratios[rows & hits].sum() / (examples.weights[rows & ~examples.held_out].sum() + 1)), 1), 3
+        )
+
+    for low, high in zip(_THRESHOLDS.tolist(), _THRESHOLDS[1:], strict=False):
+        above = scores >= low
+        band = above & (scores < high)
+        is_measured = (band & hits).sum() >= _FEWEST_FOR_A_BAND
+        if (above & hits).any():
+            yield Threshold(
+                min_score=low,
+                recall=round(float((above & hits).sum() / held_out), 3),
+                precision=precision(above),
+                band_precision=precision(band) if is_measured else None,
+                band_score=round(float(np.average(scores[band], weights=examples.weights[band])), 3)
+                if is_measured
+                else None,
+            )
