@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qase_sparql.store import adjacency
+from qase_sparql.graph import adjacency
 
 
 @pytest.mark.parametrize("count", [0, 5, 40, 64, 300])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints, chunks, find
+from qase_sparql.arrays import Bools, Floats, Ints, find
 from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
 from qase_sparql.models.evidence.protocol import FitContext
@@ -16,9 +16,6 @@ from qase_trainer.scorer.folds import Fold
 # All held-out candidates are examples. Of the others, a sample is drawn and weighted back.
 _NEGATIVES_A_POSITIVE = 14
 _FEWEST_NEGATIVES = 200
-_LOOKALIKES_A_POSITIVE = (
-    5  # all taken, so that up to five truly missing links for each held-out one are counted exactly
-)
 _LEAST_HARDNESS = 0.003  # gives even a hopeless candidate some chance of being drawn
 # More held-out links than these teach the adapter nothing more, so of a large graph only some slots are looked at.
 _ENOUGH_HELD_OUT = 25_000
@@ -72,9 +69,6 @@ def gather_examples(
         size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * count
         chances = np.where(kinds >= 0, 1, _sampling_chances(candidates.rough_chances, size))
         random = np.random.default_rng([seed, predicate])
-        if (chances < 1).any() and (kinds >= 0).any():
-            pilot = np.flatnonzero(random.random(len(links)) < chances)
-            chances = np.maximum(chances, _lookalike_chances(candidates, columns, pilot, kinds >= 0))
         taken = random.random(len(links)) < chances
         context.advance()
         weights = (1 / chances[taken]).astype(np.float32)
@@ -91,22 +85,6 @@ def _sampled_ends(forward: Slots, backward: Slots, share: float) -> Bools:
     of_subjects = np.clip(np.sqrt(share * (len(backward.sources) + 1) / (len(forward.sources) + 1)), share, 1)
     lots = np.random.default_rng(forward.relation).random((2, len(forward.is_plausible)))
     return np.asarray(lots < [[of_subjects], [share / of_subjects]])
-
-
-def _lookalike_chances(candidates: Candidates, columns: Sequence[str], pilot: Ints, held_out: Bools) -> Floats:
-    """1 for the candidates that a linear fit takes for held-out links, falling with their rank.
-
-    The truly missing links are among them, and to count those wrongly would skew every score.
-    """
-    features = candidates.features(candidates.links[pilot], columns).astype(np.float64)
-    spread = features.std(axis=0) + 0.05
-    features = (features - features.mean(axis=0)) / spread
-    ridge = features.T @ features + 10 * np.eye(features.shape[1])
-    direction = (np.linalg.solve(ridge, features.T @ held_out[pilot]) / spread).astype(np.float32)
-    likeness = np.concatenate([candidates.features(some, columns) @ direction for some in chunks(candidates.links)])
-    ranks = np.empty(len(likeness))
-    ranks[np.argsort(-likeness)] = np.arange(1, len(likeness) + 1)
-    return np.asarray(np.minimum((_LOOKALIKES_A_POSITIVE * held_out.sum() / ranks) ** 2, 1))
 
 
 def _sampling_chances(rough_chances: Floats, size: int) -> Floats:

@@ -13,7 +13,7 @@ _TRUSTED_RATIO = 0.65  # as if 6% of the links were missing
 _RATIO_THAT_SPEAKS_FOR_ITSELF = 0.35  # a graph that shows this much loss needs no benefit of the doubt
 _FEWEST_HITS = 25  # fewer show no plateau
 _PLATEAU = 0.75  # real loss gives an evenness of 0.87 or more, and skewed noise 0.61 or less
-_WIDE_PLATEAU, _WIDER_PLATEAUS = 0.8, np.arange(0.3, 0.85, 0.1)  # its evenness, and the shares of the hits it may hold
+_WIDE_PLATEAU, _WIDER_PLATEAUS = 0.9, np.arange(0.3, 0.85, 0.1)  # its evenness, and the shares of the hits it may hold
 # One predicate's plateau must be more even, and hold most of its hits, since an imperfect rule looks much the same.
 _OWN_PLATEAU = 0.8
 _OWN_PLATEAU_SHARE = 0.6
