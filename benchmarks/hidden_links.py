@@ -9,12 +9,18 @@ import numpy as np
 import pyoxigraph as ox
 from data import COMMAND, hide_links, run_measured, triple, whole_graph
 
+from qase_sparql.graph.deprecation import deprecated_terms
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.store.sources import load
+
 BANDS = np.linspace(0.1, 1, 6)
 
 
 def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
     store = whole_graph(name)
-    hidden = set(map(triple, hide_links(store, share, seed)))
+    graph = read_graph(load(store))
+    deprecated = {graph.terms[number] for number in np.flatnonzero(deprecated_terms(graph))}
+    hidden = {link for link in map(triple, hide_links(store, share, seed)) if deprecated.isdisjoint(link[::2])}
     source, model = folder / "graph.nt", folder / "graph.qase"
     store.dump(source, ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
 

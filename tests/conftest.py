@@ -77,3 +77,20 @@ def small(tmp_path_factory):
 def scratch(small, tmp_path_factory):
     with Server(*small, "--store", tmp_path_factory.mktemp("store"), "--allow-updates") as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def text_model(tmp_path_factory):
+    """The folder of a real sentence encoder that needs no download: a random vector for each letter."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer, models
+
+    letters = {chr(code): code for code in range(0x460)}
+    weights = torch.randn(len(letters), 32, generator=torch.Generator().manual_seed(0))
+    module = StaticEmbedding(Tokenizer(models.BPE(letters, [], unk_token="\0")), weights)
+    SentenceTransformer(modules=[module], device="cpu").save(
+        str(folder := tmp_path_factory.mktemp("encoder")), create_model_card=False
+    )
+    return folder

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from qase_sparql.cli.commands import evaluate, explain, query, serve, suggest, train, tune
+from qase_sparql.cli.commands import backtest, evaluate, explain, query, serve, suggest, train, tune
 from qase_sparql.cli.terminal import say
 from qase_sparql.errors import QaseError
 
@@ -26,6 +26,7 @@ for command in (
     suggest.audit,
     train.train,
     evaluate.evaluate,
+    backtest.backtest,
     explain.explain,
     tune.tune,
 ):

@@ -27,6 +27,15 @@ MergeGraphs = Annotated[bool, Option(help="Show the sources' named graphs in the
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where tensor code runs.")]
 
 TrainedMethods = Annotated[Literal["all", "cqd-a", "qase"], Option("--method", help="Which methods to fit.")]
+History = Annotated[
+    list[str] | None,
+    Option(
+        metavar="OLDER", help="An earlier release to learn from: a file, a folder, or REV:PATH in git. Oldest first."
+    ),
+]
+TextModel = Annotated[
+    str | None, Option(metavar="NAME_OR_FOLDER", help="A sentence encoder, to find entities with a similar meaning.")
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
 
 ModeName = Literal["hybrid", "fallback", "predicted", "exact"]

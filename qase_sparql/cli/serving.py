@@ -65,6 +65,7 @@ class Predictions:
     model: Path | None
     verdicts: Path | None
     device: str
+    learning: wiring.Learning
     defaults: Options
     has_default_mode: bool
 
@@ -134,8 +135,11 @@ def _open_backend(data: Data, stack: contextlib.ExitStack) -> _Backend:
 def _open_live(backend: _Backend, predictions: Predictions, services: tuple[str, ...]) -> LiveState:
     """A store folder keeps the model that was trained for it, so that a restart after updates need not train."""
     folder = backend.folder
-    model = predictions.model or (folder.model_file if folder and folder.has_model else None)
-    live = wiring.open_live(backend.store, model, predictions.device, predictions.verdicts, services)
+    has_kept_model = folder and folder.has_model and not predictions.learning.key
+    model = predictions.model or (folder.model_file if folder and has_kept_model else None)
+    live = wiring.open_live(
+        backend.store, model, predictions.device, predictions.verdicts, predictions.learning, services
+    )
     if folder and not model and live.trained.adapter:
         try:
             folder.keep_model(live.trained.save)

@@ -1,8 +1,10 @@
 """From a command's arguments to the store, the graph and the model."""
 
 import contextlib
+import hashlib
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,11 +17,36 @@ from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import ModelError, OptionError, WriteError
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.evidence.sources.similar_entities import SimilarWords
 from qase_sparql.models.model import Model
 from qase_sparql.models.refresh.verdicts import read_verdicts
 from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.sources import load, source_files
+from qase_sparql.store.sources.git import release_files
+
+
+@dataclass(frozen=True)
+class Learning:
+    """What a model is to learn from, besides the graph."""
+
+    history: Sequence[Graph] = ()
+    text_model: str | None = None
+
+    @classmethod
+    def of(cls, releases: list[str] | None, text_model: str | None, merge_graphs: bool) -> "Learning":
+        graphs = []
+        for release in releases or ():
+            with working("Loading an earlier release"):
+                graphs.append(read_graph(store := load(release_files(release), merge_graphs)))
+            note(store.notes)
+        return cls(graphs, text_model)
+
+    @property
+    def key(self) -> str:
+        """Tells its cached models from others. It is empty if there is only the graph."""
+        parts = [*(graph.fingerprint for graph in self.history), self.text_model]
+        return f"-{hashlib.sha256(repr(parts).encode()).hexdigest()[:16]}" if any(parts) else ""
 
 
 def open_files(sources: list[Path], input_format: str | None, merge_graphs: bool) -> EmbeddedStore:
@@ -47,15 +74,22 @@ def graph_of(store: Store) -> Graph:
 
 
 def open_live(
-    store: Store, model_file: Path | None, device: str, verdicts_file: Path | None, services: Collection[str] = ()
+    store: Store,
+    model_file: Path | None,
+    device: str,
+    verdicts_file: Path | None,
+    learning: Learning,
+    services: Collection[str] = (),
 ) -> LiveState:
+    if model_file and learning.key:
+        raise OptionError("--history and --text-model are for training, and a --model is trained already.")
     verdicts = read_verdicts(verdicts_file) if verdicts_file else {}
     if device == "cuda":
         from qase_sparql.models.compute.device import choose_device
 
         choose_device(device)
     model, graph = model_file and Model.load(model_file), graph_of(store)
-    model = model or _cached_model(store, graph, device)
+    model = model or _cached_model(store, graph, device, learning)
     if model.fingerprint != graph.fingerprint and model.adapter:
         note([f"The data has changed since {model_file} was trained, so its predictions are worked out anew."])
     with working("Applying the model"):
@@ -65,8 +99,10 @@ def open_live(
     return live
 
 
-def open_state(store: Store, model_file: Path | None, device: str, verdicts_file: Path | None) -> EngineState:
-    return open_live(store, model_file, device, verdicts_file).answerer.state
+def open_state(
+    store: Store, model_file: Path | None, device: str, verdicts_file: Path | None, learning: Learning
+) -> EngineState:
+    return open_live(store, model_file, device, verdicts_file, learning).answerer.state
 
 
 def without_model(store: Store, needs_graph: bool = True) -> EngineState:
@@ -78,8 +114,8 @@ def cache_folder() -> Path:
     return user_cache_path("qase-sparql", appauthor=False) / version("qase-sparql")
 
 
-def cache_file(graph: Graph) -> Path:
-    return cache_folder() / f"{graph.fingerprint[:32]}.qase"
+def cache_file(graph: Graph, key: str = "") -> Path:
+    return cache_folder() / f"{graph.fingerprint[:32]}{key}.qase"
 
 
 def check_cache() -> None:
@@ -92,12 +128,15 @@ def check_cache() -> None:
         raise WriteError(f"{cache_folder()}: {cause}. Set XDG_CACHE_HOME, or use `train --output`.") from None
 
 
-def _cached_model(store: Store, graph: Graph, device: str) -> Model:
+def _cached_model(store: Store, graph: Graph, device: str, learning: Learning) -> Model:
     """This version's own, or else one that another version cached: it may have been trained with options."""
-    own, is_cached = cache_file(graph), True
+    own, is_cached = cache_file(graph, learning.key), True
     for path in [own, *sorted(own.parents[1].glob(f"*/{own.name}"), reverse=True)]:
         with contextlib.suppress(ModelError):
-            return Model.load(path)
+            model = Model.load(path)
+            if model.adapter and SimilarWords.name not in model.sources:
+                note(["The cached model is from an earlier version, and places no new entities. Run `train` for that."])
+            return model
     try:
         check_cache()
     except WriteError as error:
@@ -108,7 +147,14 @@ def _cached_model(store: Store, graph: Graph, device: str) -> Model:
     with progress_display() as progress:
         from qase_trainer import train
 
-        model = train(graph, device=device, progress=progress, checkpoints=cache_folder())
+        model = train(
+            graph,
+            history=learning.history,
+            text_model=learning.text_model,
+            device=device,
+            progress=progress,
+            checkpoints=cache_folder(),
+        )
     print_summary(model.report, store.prefixes)
     try:
         if is_cached:

@@ -8,6 +8,7 @@ from qase_sparql.graph.graph import Graph
 from qase_sparql.store.terms import is_text, lexical_form, local_name, shorten
 
 _NAMING = ("preflabel", "label", "name", "title")
+_XL_LABEL = "<http://www.w3.org/2008/05/skos-xl#prefLabel>"
 _LONGEST = 80
 
 
@@ -28,12 +29,20 @@ class Labels:
 
     def label(self, term: str) -> str | None:
         """English or untagged first."""
-        terms = self._graph.terms
+        terms, entity = self._graph.terms, self._graph.term_ids.get(term, -1)
         found = [
             (not terms[value].endswith(('"', '"@en')), self._naming[predicate], terms[value])
-            for predicate, value in self.values_of(self._graph.term_ids.get(term, -1))
+            for predicate, value in self.values_of(entity)
             if predicate in self._naming and is_text(terms[value])
         ]
+        if (
+            not found
+            and (to_node := self._graph.link_predicate_ids.get(_XL_LABEL)) is not None
+            and 0 <= entity < self._graph.entity_count
+        ):
+            nodes = self._graph.adjacency.follow(np.array([entity]), 2 * to_node)[1].tolist()
+            texts = (terms[value] for node in nodes for _, value in self.values_of(node) if is_text(terms[value]))
+            found = [(not text.endswith(('"', '"@en')), 0, text) for text in texts]
         return _clipped(lexical_form(min(found)[2])) if found else None
 
     def say(self, term: str) -> str:

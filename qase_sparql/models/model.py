@@ -41,6 +41,7 @@ class Model:
     table: LinkTable
     report: Report
     search: SearchSettings = field(default_factory=SearchSettings)
+    newcomer_adapter: AdapterWeights | None = None  # None if too few entities could be hidden and placed again
     cones: Cones | None = None
     left_out: tuple[str, ...] = ()  # predicates that are not evidence
     effort: Effort = field(default_factory=Effort)
@@ -58,7 +59,13 @@ class Model:
             sources={},
             adapter=None,
             calibration=Calibration(
-                np.zeros((2, 1)), np.zeros((2, 1)), np.zeros((count, 2)), np.zeros(count), np.ones(1)
+                np.zeros((2, 1)),
+                np.zeros((2, 1)),
+                np.zeros((count, 2)),
+                np.zeros(count),
+                np.zeros(2),
+                np.zeros(1),
+                np.ones(1),
             ),
             table=LinkTable.empty(count),
             report=Report(Figures(len(graph.links), 0, 0, None, None), {}, None, (why,)),
@@ -94,14 +101,13 @@ def _check_versions(path: Path, header: Header) -> None:
 
 
 def _for_file(model: Model) -> tuple[Header, dict[str, Mapping[str, np.ndarray]]]:
-    table, adapter, cones = dict(vars(model.table)), model.adapter, model.cones
+    table, cones = dict(vars(model.table)), model.cones
     header = Header(
         fingerprint=model.fingerprint,
         predicates=model.predicates,
         sources={name: SourceEntry(state.version, dict(state.settings)) for name, state in model.sources.items()},
-        adapter=AdapterEntry(adapter.kind, adapter.columns, adapter.outputs, adapter.unseeing_members)
-        if adapter
-        else None,
+        adapter=_entry(model.adapter),
+        newcomer_adapter=_entry(model.newcomer_adapter),
         floor=table.pop("floor"),
         report=model.report,
         search=model.search,
@@ -113,7 +119,8 @@ def _for_file(model: Model) -> tuple[Header, dict[str, Mapping[str, np.ndarray]]
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
         "embedding": model.embedding.tables,
         **{f"evidence.{name}": state.arrays for name, state in model.sources.items()},
-        "adapter": adapter.arrays if adapter else {},
+        "adapter": model.adapter.arrays if model.adapter else {},
+        "newcomer_adapter": model.newcomer_adapter.arrays if model.newcomer_adapter else {},
         "calibration": vars(model.calibration),
         "table": table,
         "cones": cones.weights if cones else {},
@@ -125,7 +132,7 @@ def _from_file(header: Header, arrays: Arrays) -> Model:
     def group(name: str) -> dict[str, Any]:
         return {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
 
-    adapter, sources = header.adapter, header.sources.items()
+    sources = header.sources.items()
     return Model(
         fingerprint=header.fingerprint,
         iris=list(filter(None, arrays["graph.iris"].tobytes().decode().split("\n"))),
@@ -133,11 +140,8 @@ def _from_file(header: Header, arrays: Arrays) -> Model:
         fitted_links=arrays["graph.links"],
         embedding=Embedding(**group("embedding")),
         sources={name: SourceState(each.version, each.settings, group(f"evidence.{name}")) for name, each in sources},
-        adapter=AdapterWeights(
-            adapter.kind, adapter.columns, adapter.outputs, group("adapter"), adapter.unseeing_members
-        )
-        if adapter
-        else None,
+        adapter=_weights(header.adapter, group("adapter")),
+        newcomer_adapter=_weights(header.newcomer_adapter, group("newcomer_adapter")),
         calibration=Calibration(**group("calibration")),
         table=LinkTable(floor=header.floor, **group("table")),
         report=header.report,
@@ -146,3 +150,11 @@ def _from_file(header: Header, arrays: Arrays) -> Model:
         left_out=header.left_out,
         effort=Effort(header.effort),
     )
+
+
+def _entry(weights: AdapterWeights | None) -> AdapterEntry | None:
+    return AdapterEntry(weights.kind, weights.columns, weights.outputs, weights.unseeing_members) if weights else None
+
+
+def _weights(entry: AdapterEntry | None, arrays: Arrays) -> AdapterWeights | None:
+    return AdapterWeights(entry.kind, entry.columns, entry.outputs, arrays, entry.unseeing_members) if entry else None

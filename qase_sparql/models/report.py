@@ -42,6 +42,15 @@ class Threshold:
 
 
 @dataclass(frozen=True)
+class NewcomerFigures:
+    """For entities that were hidden whole but for their text and class, at the default score."""
+
+    links: int  # that they had
+    precision: float | None
+    recall: float
+
+
+@dataclass(frozen=True)
 class Report:
     """What to expect of a model, for the whole graph and for each predicate."""
 
@@ -51,6 +60,7 @@ class Report:
     notes: tuple[str, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
     judgements: dict[str, Judgement] = field(default_factory=dict)  # from the verdicts in use, by predicate
+    newcomers: NewcomerFigures | None = None
 
     def in_words(self) -> list[str]:
         overall = self.overall
@@ -60,6 +70,11 @@ class Report:
         if overall.recall is not None:
             lines.append(
                 f"Expected recall: it found {overall.recall:.0%} of {overall.held_out:,} links hidden to test it."
+            )
+        if (new := self.newcomers) and new.precision is not None:
+            lines.append(
+                f"New entities: from the text of hidden ones it found {new.recall:.0%} of their {new.links:,} links, "
+                f"and {new.precision:.0%} of its guesses were right. Real ones are often harder."
             )
         if judged := sum(each.judged for each in self.judgements.values()):
             accepted = sum(each.accepted for each in self.judgements.values())

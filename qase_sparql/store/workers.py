@@ -36,11 +36,18 @@ class _Worker:
 def _signals_held() -> Iterator[None]:
     """A process that is left half started, or is signalled while it imports, would print a traceback."""
     resource_tracker.ensure_running()  # starting it would let the signals through again
+    caught: list[int] = []
+    # The mask is for the child, which inherits it. Here another thread may still take the signal.
+    handlers = {each: signal.signal(each, lambda number, _: caught.append(number)) for each in STOP_SIGNALS}
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+        for number in caught:
+            signal.raise_signal(number)
 
 
 class ForkServer:

@@ -19,7 +19,7 @@ def test_every_cited_triple_is_in_the_store(engine):
     assert {" ".join(triple) for each in explanations for triple in each.triples} <= {
         str(quad.triple) for quad in store.quads
     }
-    for words in ("Because", "Only the embedding speaks"):
+    for words in ("Because", "No one piece of evidence"):
         assert any(words in each.text and each.triples for each in explanations)
 
 

@@ -14,11 +14,11 @@ from qase_sparql.models.cones.queries import Queries
 from qase_sparql.store.sources import load
 from qase_trainer.cones.losses import LOSSES, Samples
 from qase_trainer.cones.training import ConeTrainer
+from qase_trainer.hiding.folds import Fold
 from qase_trainer.runtime.config import read_config
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.progress import SILENT
 from qase_trainer.sampling import SHAPES
-from qase_trainer.scorer.folds import Fold
 from tests.handmade import store_of
 
 

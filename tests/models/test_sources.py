@@ -18,12 +18,11 @@ from qase_sparql.models.evidence.sources import SOURCES
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.text.graph_text import GraphText
 from qase_sparql.store.sources import load
-from qase_trainer.scorer.folds import random_folds
+from qase_trainer.hiding.folds import random_folds
 from tests.conftest import CATALOGUE
 from tests.handmade import store_of
 
 OWNED_BY = "<http://example.org/catalogue/ownedBy>"
-CONTEXT = FitContext(one_by_one)
 pytestmark = pytest.mark.parametrize("kind", SOURCES.values(), ids=SOURCES)
 
 
@@ -33,6 +32,11 @@ def view_of(graph, text=None):
     vectors = np.array([np.random.default_rng(list(name.encode())).normal(size=4) for name in names], np.float32)
     embedding = Embedding(*np.split(vectors, [graph.entity_count]))
     return GraphView(graph, text or GraphText(graph), embedding, torch.device("cpu"), Effort())
+
+
+@pytest.fixture
+def context(text_model):
+    return FitContext(one_by_one, text_model=str(text_model))
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +64,8 @@ def assert_same(one, other, tolerance=0):
             assert np.isclose(column, others[name], atol=1e-5 + tolerance).mean() >= 1 - tolerance, name
 
 
-def test_its_features_are_the_named_ones_and_its_candidates_are_open(kind, view):
-    source = kind.fit(view, CONTEXT)
+def test_its_features_are_the_named_ones_and_its_candidates_are_open(kind, view, context):
+    source = kind.fit(view, context)
     for _, features in evidence_of(source):
         assert sorted(features) == sorted(set(kind.feature_names))
         assert all(np.isfinite(column).all() for column in features.values())
@@ -73,7 +77,7 @@ def test_its_features_are_the_named_ones_and_its_candidates_are_open(kind, view)
         assert not any(map(len, [*nothing.candidates(), *nothing.features(sources[:0], targets[:0]).values()]))
 
 
-def test_it_sees_no_hidden_link(kind, view):
+def test_it_sees_no_hidden_link(kind, view, context):
     """It says the same of a fold as of a graph that never had the hidden links."""
     graph = view.graph
     (fold,) = random_folds(graph, 1, np.random.default_rng(0))
@@ -84,21 +88,21 @@ def test_it_sees_no_hidden_link(kind, view):
     thinner = read_graph(load(store))
     assert (thinner.terms, len(thinner.links)) == (graph.terms, len(fold.kept))
     of_fold = view_of(graph.with_links(fold.kept), view.text)
-    assert_same(kind.fit(of_fold, CONTEXT), kind.fit(view_of(thinner), CONTEXT))
+    assert_same(kind.fit(of_fold, context), kind.fit(view_of(thinner), context))
 
 
-def test_what_it_saves_serves_the_same_graph_and_a_renumbered_one(kind, view, tmp_path):
-    source = kind.fit(view, CONTEXT)
+def test_what_it_saves_serves_the_same_graph_and_a_renumbered_one(kind, view, context, tmp_path):
+    source = kind.fit(view, context)
     model = Model.untrained(view.graph, "")
     Model(**vars(model) | {"sources": {kind.name: source.save()}}).save(tmp_path / "model")
     state = Model.load(tmp_path / "model").sources[kind.name]
-    assert_same(source, kind.load(state, view, CONTEXT))
+    assert_same(source, kind.load(state, view, context))
     shifted = view_of(read_graph(load([CATALOGUE, store_of("<a:first> <a:link> <a:second> .")])))
-    assert_same(source, kind.load(state, shifted, CONTEXT), tolerance=0.01)
+    assert_same(source, kind.load(state, shifted, context), tolerance=0.01)
 
 
-def test_its_reasons_cite_stored_triples(kind, view):
-    source, graph = kind.fit(view, CONTEXT), view.graph
+def test_its_reasons_cite_stored_triples(kind, view, context):
+    source, graph = kind.fit(view, context), view.graph
     stored, citer = {str(quad.triple) for quad in load(CATALOGUE).quads}, Citer(graph, Labels(graph, {}))
     for slots in view.both_ends(graph.link_predicate_ids[OWNED_BY]):
         evidence = source.for_slots(slots)

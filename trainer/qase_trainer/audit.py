@@ -17,9 +17,8 @@ from qase_sparql.models.compute.device import choose_device
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.parallel import in_parallel, one_by_one
 from qase_sparql.models.evidence.candidates import Candidates
-from qase_sparql.models.evidence.evidence_set import EvidenceSet, column_names
+from qase_sparql.models.evidence.evidence_set import EvidenceSet, placed_columns, sources_of, usable_sources
 from qase_sparql.models.evidence.protocol import FitContext
-from qase_sparql.models.evidence.sources import SOURCES
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.scoring.calibration import SINGLY
 from qase_sparql.models.text.graph_text import GraphText
@@ -35,7 +34,7 @@ _EPOCHS = 8
 _FEWEST_LINKS = 200
 _ODDS_OF_BEING_RIGHT = 99  # before any evidence
 _SUPPORTED = 0.3  # the confidence of a rule that counts as good
-_COLUMNS = column_names(SOURCES)
+_COLUMNS = placed_columns(usable_sources(FitContext(one_by_one)))
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,8 @@ class Audit(LinkList):
     def _reason(self, link: list[int]) -> str:
         (confidence, rival), graph = self._details[tuple(link)], self._state.graph
         say = self._state.labels.say
-        own = f"Its best rule holds in {confidence:.0%} of cases" if confidence else "No rule supports it"
-        usual = f"{self._supported[link[1]]:.0%} of {say(graph.predicates[link[1]])} links have a good one"
+        own = f"Its best evidence holds in {confidence:.0%} of cases" if confidence else "No evidence supports it"
+        usual = f"{self._supported[link[1]]:.0%} of {say(graph.predicates[link[1]])} links have good evidence"
         return f"{own}, while {usual}." + (
             f" The graph points to {say(graph.terms[rival])} instead." if rival >= 0 else ""
         )
@@ -105,7 +104,7 @@ def _examine(run: TrainingContext, text: GraphText, kept: Ints, hidden: Ints, se
     for _ in range(_EPOCHS):
         trainer.run_epoch(kept, Deadline())
     view = GraphView(graph.with_links(kept), text, trainer.snapshot(), run.device, run.effort)
-    evidence, found = EvidenceSet.fit(view, FitContext(one_by_one)), []
+    evidence, found = EvidenceSet.fit(view, FitContext(one_by_one), sources_of(_COLUMNS)), []
     for predicate in distinct(hidden[:, 1]).tolist():
         own = hidden[hidden[:, 1] == predicate]
         objects = graph.links[(graph.links[:, 1] == predicate) & graph.between_iris(graph.links), 2]
@@ -115,9 +114,17 @@ def _examine(run: TrainingContext, text: GraphText, kept: Ints, hidden: Ints, se
         links = np.concatenate([own, decoys[~graph.has_links(decoys)]])
         forward, backward = view.both_ends(predicate)
         subjects, objects = links[:, 0], links[:, 2]
-        candidates = Candidates(evidence, forward.including(subjects, objects), backward.including(objects, subjects))
+        candidates = Candidates(
+            evidence, _COLUMNS, forward.including(subjects, objects), backward.including(objects, subjects)
+        )
         kinds = np.where(np.arange(len(links)) < len(own), SINGLY, -1)
-        examples = Examples(links, candidates.features(links, _COLUMNS), kinds, np.ones(len(links), np.float32))
+        examples = Examples(
+            links,
+            candidates.features(links, _COLUMNS),
+            kinds,
+            np.ones(len(links), np.float32),
+            np.zeros(len(links), bool),
+        )
         others = np.flatnonzero(~graph.has_links(candidates.links) & (candidates.rough_chances >= 0.5))
         best = candidates.links[
             others[rank_in_group(candidates.links[others, 0], candidates.rough_chances[others]) == 0]

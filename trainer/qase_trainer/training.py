@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 import torch
@@ -21,8 +21,11 @@ from qase_sparql.models.compute.device import choose_device
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.parallel import usable_cores
 from qase_sparql.models.model import Model
+from qase_sparql.models.text.encoder import load_encoder
 from qase_sparql.store.sources import Sources, load
+from qase_sparql.store.sources.git import release_files
 from qase_trainer.evaluation.cases import usable_links
+from qase_trainer.hiding.history import release_steps
 from qase_trainer.runtime.checkpoint import SUFFIX, Checkpoint
 from qase_trainer.runtime.config import ConfigSource, read_config
 from qase_trainer.runtime.context import TrainingContext
@@ -40,6 +43,8 @@ def train(
     *,
     method: TrainedMethods = "all",
     holdout: "Sources | None" = None,
+    history: "Sequence[Sources | Graph]" = (),
+    text_model: str | os.PathLike[str] | None = None,
     missing: float | None = None,
     time_limit: float | None = None,
     seed: int = 0,
@@ -52,6 +57,7 @@ def train(
 ) -> Model:
     """Learns from a path, an rdflib.Graph or a pyoxigraph.Store, or from a list of them.
 
+    `history` lists earlier releases, oldest first. `text_model` is a sentence encoder, by its name or folder.
     `holdout` holds links to calibrate on, to which nothing else is fitted. `missing` is the share of the
     true links that the graph lacks, where that is known. `time_limit` is in seconds. A run that is given a folder for
     `checkpoints` goes on where the same run was stopped. Of several `processes`, only the leader gets the cones.
@@ -68,21 +74,39 @@ def train(
     settings = msgspec.structs.replace(settings, predicates=settings.predicates.resolved(graph))
     graph = graph.without(settings.predicates.leave_out)
     held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
+    releases = [each if isinstance(each, Graph) else read_graph(load(each, merge_graphs)) for each in _listed(history)]
+    steps, encoder = list(release_steps(graph, releases)), _checked_encoder(text_model, chosen_device)
     affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * processes.size)
     effort = processes.from_leader(lambda: Effort(settings.effort or affordable.share))
-    identity = repr((version("qase-sparql"), graph.fingerprint, settings, missing, seed, effort)).encode()
+    fingerprints = [each.fingerprint for each in (graph, *releases)]
+    identity = repr((version("qase-sparql"), fingerprints, settings, missing, seed, effort, encoder)).encode()
     name = hashlib.sha256(identity + (b"" if held_out is None else held_out.tobytes())).hexdigest()[:32]
     if len(set(processes.gathered(name))) > 1:
         raise OptionError("The processes were given different data, settings or versions.")
     checkpoint = Checkpoint(Path(checkpoints, name + SUFFIX) if checkpoints else None, processes)
     if checkpoint.exists:
         progress.say("Going on from where this training was stopped.")
-    run = TrainingContext(graph, settings, chosen_device, seed, progress, effort, processes, checkpoint)
+    run = TrainingContext(graph, settings, chosen_device, seed, progress, effort, processes, checkpoint, steps, encoder)
     with _torch_settings(chosen_device):
         trained = ScorerTraining(run, held_out, missing, deadline).run()
         model = trained.model if method == "cqd-a" or not processes.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
     return replace(model, report=replace(model.report, notes=(*model.report.notes, *notes)))
+
+
+def _listed(history: object) -> list[Any]:
+    """One release on its own is a list of one. A path in the form REV:PATH is read from git."""
+    releases = history if isinstance(history, list | tuple) else [history]
+    return [release_files(str(each)) if isinstance(each, str | os.PathLike) else each for each in releases]
+
+
+def _checked_encoder(text_model: str | os.PathLike[str] | None, device: torch.device) -> str:
+    """As the model will name it. It is loaded now, so that a wrong name fails before the long work."""
+    if not text_model:
+        return ""
+    name = str(Path(text_model).resolve() if Path(text_model).is_dir() else text_model)
+    load_encoder(name, str(device))
+    return name
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Searching for settings with Optuna, judged on links that are hidden from every trial."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from qase_sparql.store.sources import load
 from qase_trainer.evaluation.cases import sample_cases
 from qase_trainer.evaluation.metrics import set_metrics
 from qase_trainer.evaluation.queries import predictions, shape_means
-from qase_trainer.scorer.folds import random_folds
+from qase_trainer.hiding.folds import random_folds
 from qase_trainer.training import TrainedMethods, train
 
 Settings = dict[str, dict[str, Any]]
@@ -32,6 +32,8 @@ def tune(
     device: str,
     time_limit: float | None,
     report: Callable[[int, float, Settings], None],
+    history: Sequence[Graph] = (),
+    text_model: str | None = None,
 ) -> Settings:
     """The settings with the best macro F1 at `min_score=auto`. The first trial is the defaults."""
     try:
@@ -51,7 +53,16 @@ def tune(
 
     def objective(trial: optuna.Trial) -> float:
         settings = _suggested(trial, "qase" in methods) if trial.number else {}
-        model = train(graph, method=method, seed=seed, device=device, config=settings, time_limit=time_limit)
+        model = train(
+            graph,
+            method=method,
+            seed=seed,
+            device=device,
+            config=settings,
+            time_limit=time_limit,
+            history=history,
+            text_model=text_model,
+        )
         answerer, scores = Answerer(EngineState(reduced, graph, model, device)), []
         for options in (Options(min_score="auto", method=each) for each in methods):
             figures = [set_metrics(predictions(answerer, case.sparql, options)[0], case.missing) for case in cases]

@@ -28,6 +28,8 @@ def evaluate(
     min_score: parameters.MinScore = "0.5",
     method: parameters.Method = "auto",
     verdicts: parameters.VerdictsFile = None,
+    history: parameters.History = None,
+    text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
     input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
@@ -50,7 +52,13 @@ def evaluate(
         parameters.check_output(report)
     cases = read_cases(queries) if queries else []
     test_graph = test and wiring.graph_of(wiring.open_files([test], None, merge_graphs))
-    state = wiring.open_state(wiring.open_store(sources, endpoint, input_format, merge_graphs), model, device, verdicts)
+    state = wiring.open_state(
+        wiring.open_store(sources, endpoint, input_format, merge_graphs),
+        model,
+        device,
+        verdicts,
+        wiring.Learning.of(history, text_model, merge_graphs),
+    )
     if test_graph:
         links, notes = usable_links(state.graph, test_graph, "test", may_be_stored=False)
         note(notes)

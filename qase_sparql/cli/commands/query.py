@@ -35,6 +35,8 @@ def query(
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
     verdicts: parameters.VerdictsFile = None,
+    history: parameters.History = None,
+    text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
     input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
@@ -59,7 +61,7 @@ def query(
     draft = Plan(text, default_prefixes(store), lambda _: True)
     predicts = mode != "exact" and (draft.selection or draft.blocks or draft.uses_score)
     answerer = Answerer(
-        wiring.open_state(store, model, device, verdicts)
+        wiring.open_state(store, model, device, verdicts, wiring.Learning.of(history, text_model, merge_graphs))
         if predicts
         else wiring.without_model(store, needs_graph=False)
     )

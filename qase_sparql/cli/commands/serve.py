@@ -40,6 +40,8 @@ def serve(
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
     verdicts: parameters.VerdictsFile = None,
+    history: parameters.History = None,
+    text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
     input_format: parameters.InputFormat = None,
     merge_graphs: Annotated[
@@ -56,13 +58,16 @@ def serve(
     """
     if not hasattr(os, "fork") or not all(map(_can_import, ("fcntl", "resource"))):
         raise QaseError("serve needs a system that can fork, such as Linux, macOS or WSL. Other commands work here.")
-    from qase_sparql.cli import serving
+    from qase_sparql.cli import serving, wiring
     from qase_sparql.engine.planning.options import Options
 
     defaults = Options(top_k=top_k, method=method, explain=explain).updated({"mode": mode, "min_score": min_score})
     data = serving.Data(sources or [], input_format, endpoint, store, allow_updates, merge_graphs)
     access = serving.Access(host, port, tuple(allow_host or ()), tuple(cors or ()), tuple(allow_service or ()))
-    serving.run(data, access, serving.Predictions(model, verdicts, device, defaults, mode is not None), timeout)
+    learning = wiring.Learning.of(history, text_model, merge_graphs is not False)
+    serving.run(
+        data, access, serving.Predictions(model, verdicts, device, learning, defaults, mode is not None), timeout
+    )
 
 
 def _can_import(module: str) -> bool:

@@ -26,6 +26,8 @@ def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, 
         limit: Limit = None,
         output_format: Format = "table",
         verdicts: parameters.VerdictsFile = None,
+        history: parameters.History = None,
+        text_model: parameters.TextModel = None,
         device: parameters.Device = "auto",
         input_format: parameters.InputFormat = None,
         merge_graphs: parameters.MergeGraphs = True,
@@ -37,7 +39,7 @@ def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, 
         lowest = Options().updated({"min_score": min_score}).min_score
         store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
         state = (
-            wiring.open_state(store, model, device, verdicts)
+            wiring.open_state(store, model, device, verdicts, wiring.Learning.of(history, text_model, merge_graphs))
             if model or name != "audit"
             else wiring.without_model(store)
         )

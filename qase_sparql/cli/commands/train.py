@@ -24,6 +24,8 @@ def train(
     ] = None,
     time_limit: Annotated[float | None, Option(min=0, metavar="SECONDS", help="Finish within this time.")] = None,
     seed: parameters.Seed = 0,
+    history: parameters.History = None,
+    text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
     input_format: parameters.InputFormat = None,
@@ -43,6 +45,7 @@ def train(
         parameters.check_output(output)
     else:
         wiring.check_cache()
+    learning = wiring.Learning.of(history, text_model, merge_graphs)
     store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
     graph, prefixes = wiring.graph_of(store), store.prefixes
     del store  # on a large graph it holds gigabytes
@@ -56,6 +59,8 @@ def train(
             graph,
             method=method,
             holdout=holdout,
+            history=learning.history,
+            text_model=text_model,
             missing=missing,
             time_limit=None if time_limit is None else max(deadline.remaining - to_save, 0),
             seed=seed,
@@ -67,6 +72,9 @@ def train(
         )
     if not processes.leads:
         return
-    model.save(output := output or wiring.cache_file(graph))
+    # Other commands find a cached model with the same history and text model, and also with none.
+    paths = [output] if output else [wiring.cache_file(graph, key) for key in dict.fromkeys(["", learning.key])]
+    for path in paths:
+        model.save(path)
     print_summary(model.report, prefixes)
-    say(f"The model is in {output}.")
+    say(f"The model is in {paths[0]}.")

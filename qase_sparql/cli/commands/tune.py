@@ -16,6 +16,8 @@ def tune(
     method: parameters.TrainedMethods = "all",
     time_limit: Annotated[float | None, Option(min=0, metavar="SECONDS", help="For each trial's training.")] = None,
     seed: parameters.Seed = 0,
+    history: parameters.History = None,
+    text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
     input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
@@ -34,8 +36,8 @@ def tune(
         say(f"Trial {number} of {trials}{'' if settings else ', the defaults'}: macro F1 {quality:.3f}")
 
     parameters.check_output(output)
-    best = tuning.tune(
-        wiring.open_files(sources, input_format, merge_graphs), trials, method, seed, device, time_limit, report
-    )
+    store = wiring.open_files(sources, input_format, merge_graphs)
+    releases = wiring.Learning.of(history, text_model, merge_graphs).history
+    best = tuning.tune(store, trials, method, seed, device, time_limit, report, history=releases, text_model=text_model)
     write_atomically(output, tuning.as_toml(best).encode())
     say(f"The best settings are in {output}.")

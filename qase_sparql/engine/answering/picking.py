@@ -46,7 +46,7 @@ class BestRowPicker:
     def pick(self, seeds: Bindings) -> Iterator[tuple[Solutions, list[Row]]]:
         """Each seed's rows, if it has any. The column `prediction.seed` numbers the seeds."""
         prediction, min_score = self.prediction, self.options.min_score
-        floor, is_auto = prediction.state.links.table.floor, min_score == "auto"
+        floor, is_auto = prediction.state.links.table.listing_floor, min_score == "auto"
         threshold = 0.0 if min_score == "auto" else min_score
         # The table has the last word, so if its links give enough rows, no other link need be scored.
         if threshold >= floor or is_auto or self.quota <= _ROWS_THE_TABLE_MAY_FILL:

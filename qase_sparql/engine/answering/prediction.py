@@ -80,7 +80,9 @@ class Prediction:
     ) -> Solutions:
         """`outputs` are the variables that are read beyond the group. Ties are broken by them, in order."""
         links, live = self.state.links, graph.rest.variables.union(outputs)
-        search = Search(links, self, threshold * SLACK, self._call.deadline, ranks=threshold < links.table.floor)
+        search = Search(
+            links, self, threshold * SLACK, self._call.deadline, ranks=threshold < links.table.listing_floor
+        )
 
         def from_cones() -> Bindings:
             afresh = Search(links, self, threshold * SLACK, self._call.deadline, ranks=False)

@@ -8,7 +8,8 @@ import numpy as np
 from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group
 from qase_sparql.engine.curation.suggest import LinkList, Suggestion
 from qase_sparql.engine.state.engine_state import EngineState
-from qase_sparql.models.evidence.traits import Traits
+from qase_sparql.models.evidence.kinds import Kinds, namespaces
+from qase_sparql.models.evidence.traits import NEARLY_ALWAYS, Traits
 
 _GUESSES_A_GAP = 3
 _WEAKEST_RUNNER_UP = 0.05  # the best guess is always given, and the others only if they stand a chance
@@ -21,14 +22,18 @@ class Gaps(LinkList):
 
     def __init__(self, state: EngineState) -> None:
         graph = state.graph
-        traits = Traits(graph, graph.links)
+        traits, kinds = Traits(graph, graph.links), Kinds(graph, namespaces(graph), state.links.is_deprecated)
+        is_live, is_newcomer = ~state.links.is_deprecated, kinds.newness(0) > 0.5
         parts: list[tuple[Ints, Floats]] = [(graph.links[:0], np.empty(0))]
         self._usualness: dict[tuple[str, str], float] = {}
         for predicate in range(graph.link_predicate_count):
-            degrees = graph.adjacency.degrees(np.arange(graph.iri_count), 2 * predicate)
+            degrees = graph.adjacency.degrees(np.arange(graph.entity_count), 2 * predicate)
             if state.links.can_rank(2 * predicate) and np.count_nonzero(degrees) >= _FEWEST_HOLDERS:
-                subjects = np.flatnonzero(traits.expected(2 * predicate)[: graph.iri_count] & (degrees == 0))
-                shares = traits.usualness(2 * predicate)[subjects, 0].tolist()
+                # Newcomers are measured by the placed members of their kind, since they lack every predicate.
+                of_placed = kinds.mean(degrees > 0)
+                is_expected = np.where(is_newcomer, of_placed >= NEARLY_ALWAYS, traits.expected(2 * predicate))
+                subjects = np.flatnonzero((is_expected & is_live & (degrees == 0))[: graph.iri_count])
+                shares = np.where(is_newcomer, of_placed, traits.usualness(2 * predicate)[:, 0])[subjects].tolist()
                 slots = ((graph.terms[subject], graph.predicates[predicate]) for subject in subjects)
                 self._usualness.update(zip(slots, shares, strict=True))
                 parts += _guesses(state, subjects, predicate)
@@ -47,7 +52,9 @@ def _guesses(state: EngineState, subjects: Ints, predicate: int) -> Iterator[tup
         return np.column_stack([some_subjects, np.full(len(objects), predicate), objects])
 
     edges = state.links.edges(2 * predicate, predicted_only=True)
-    rows = np.flatnonzero(np.isin(edges.sources, subjects) & (edges.scores > 0))
+    rows = np.flatnonzero(
+        np.isin(edges.sources, subjects) & (edges.scores > 0) & ~state.links.is_deprecated[edges.targets]
+    )
     ranks = rank_in_group(edges.sources[rows], edges.scores[rows])
     rows = rows[(ranks == 0) | (ranks < _GUESSES_A_GAP) & (edges.scores[rows] >= _WEAKEST_RUNNER_UP)]
     yield links(edges.sources[rows], edges.targets[rows]), edges.scores[rows]

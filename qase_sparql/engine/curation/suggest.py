@@ -37,14 +37,14 @@ class LinkList:
     def __len__(self) -> int:
         return len(self.links)
 
-    def _only(self, rows: Ints | Bools) -> "LinkList":
+    def only(self, rows: Ints | Bools) -> "LinkList":
         narrowed = copy.copy(self)
         narrowed.links, narrowed.scores = self.links[rows], self.scores[rows]
         return narrowed
 
     def without(self, links: Ints) -> "LinkList":
         keys = self._state.graph.link_keys
-        return self._only(~np.isin(keys(self.links), keys(links)))
+        return self.only(~np.isin(keys(self.links), keys(links)))
 
     def matching(self, pattern: Sequence[int | None], min_score: MinScore) -> "LinkList":
         """In order. `pattern` is a subject, a predicate and an object, with None for any."""
@@ -53,7 +53,7 @@ class LinkList:
             kept &= wanted is None or self.links[:, column] == wanted
         ranking = self.scores[kept] if self.least_likely_first else -self.scores[kept]
         order = np.flatnonzero(kept)[np.lexsort((*self.links[kept].T[::-1], ranking))]
-        return self._only(order[: best_set_size(self.scores[order])] if min_score == "auto" else order)
+        return self.only(order[: best_set_size(self.scores[order])] if min_score == "auto" else order)
 
     def first(self, limit: int | None) -> Iterator[Suggestion]:
         return map(self._suggestion, self.links[:limit].tolist(), self.scores.tolist())
@@ -69,7 +69,9 @@ class LinkList:
 
 
 def predicted_links(state: EngineState) -> LinkList:
-    return LinkList(state, state.model.table.links, state.model.table.scores)
+    table = state.model.table
+    is_listed = (table.scores >= table.listing_floor) & ~state.links.is_deprecated[table.links[:, [0, 2]]].any(axis=1)
+    return LinkList(state, table.links[is_listed], table.scores[is_listed])
 
 
 def as_statements(suggestions: Iterable[Suggestion]) -> Iterator[str]:

@@ -17,7 +17,7 @@ class Joiner:
     def __init__(self, links: LinkIndex, threshold: float, ranks: bool) -> None:
         self._links, self._settings = links, links.model.search
         self._threshold, self.ranks = threshold, ranks
-        self._link_threshold = threshold if ranks else max(threshold, links.table.floor)
+        self._link_threshold = threshold if ranks else max(threshold, links.table.listing_floor)
         self.reset()
 
     def reset(self) -> None:

@@ -179,7 +179,7 @@ class Search:
         return np.append(found.scores[order], 0)[rows]
 
     def _matches(self, graph: CnfGraph, seeds: Bindings) -> Bindings:
-        inner = Search(self._links, self._facts, self._links.table.floor, self._deadline, ranks=False)
+        inner = Search(self._links, self._facts, self._links.table.listing_floor, self._deadline, ranks=False)
         live = graph.rest.variables.union(graph.given)
         # The seeds join in as a last resort: a body with an anchor of its own is often far narrower.
         unseeded = Bindings.certain({}, 1)

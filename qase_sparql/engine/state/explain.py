@@ -1,5 +1,6 @@
 """Why a link is predicted, in words that a curator can check against the graph."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,8 @@ from qase_sparql.models.evidence.reasons import ACCEPTED, Reason
 from qase_sparql.models.evidence.sources import SOURCES
 
 _MOST_CACHED = 10_000
+_NO_REASON = "No one piece of evidence speaks for it, only weak signs together."
+_SEVERAL = "That alone does not carry the score: several weaker signs agree with it."
 
 
 class Explainer:
@@ -58,7 +61,7 @@ class Explainer:
                 name, state = list(self._links.model.sources.items())[reason.source]
                 source, target = (value, subject) if reason.relation % 2 else (subject, value)
                 if found := SOURCES[name].explain(reason, source, target, state, self.citer):
-                    return found
+                    return replace(found, text=f"{found.text} {_SEVERAL}") if reason.is_weak else found
         return self._by_likeness(subject, predicate, value)
 
     @cached_property
@@ -71,11 +74,11 @@ class Explainer:
         vectors, adjacency = self._links.model.embedding.entities, self._graph.adjacency
         for own, other, relation in ((subject, value, 2 * predicate + 1), (value, subject, 2 * predicate)):
             peers = adjacency.follow(np.array([other]), relation)[1]
-            if len(peers):
+            if len(peers) and adjacency.node_degrees[own] > 1:  # with fewer links, its vector says nothing
                 likeness = vectors[peers] @ vectors[own] / (np.linalg.norm(vectors[peers], axis=1) + 1e-9)
                 nearest = peers[np.argsort(-likeness, kind="stable")[:2]].tolist()
                 cited = [self.citer.step(other, relation, peer) for peer in nearest]
-                like = f"Entities most like {self.citer.name(own)} that have the link"
-                text = f"Only the embedding speaks for it. {like}: {'; '.join(each.text for each in cited)}."
+                like = f"Those whose links are most like those of {self.citer.name(own)}, and that have such a link"
+                text = f"{_NO_REASON} {like}: {'; '.join(each.text for each in cited)}."
                 return Explanation(text, tuple(each.triples[0] for each in cited))
-        return Explanation("Only the embedding speaks for it, and neither end has such a link yet.")
+        return Explanation(_NO_REASON)

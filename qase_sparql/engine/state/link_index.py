@@ -9,17 +9,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, find, spread
+from qase_sparql.arrays import Bools, Floats, Ints, find, spread
 from qase_sparql.engine.state.scores import SLACK
+from qase_sparql.graph.deprecation import deprecated_terms
 from qase_sparql.graph.graph import Graph, rows_of
 from qase_sparql.models.model import Model
+from qase_sparql.models.scoring.table import LEAST_WORTH_LISTING
 
 _Scores = TypeVar("_Scores", float, Floats)
 _STRIDE = 1 << 31
 _LEAST_SHARE = 1e-26  # of the floor, so that no link is ruled out by rounding
 _TO_ITSELF = 0.001  # lowers a link from an entity to itself, which an embedding scores high for no reason
 # Each has an index of its own, so that a default query does not wade through unlikely links.
-_LEVELS = (0.0, 0.05 * SLACK, 0.5 * SLACK)
+_LEVELS = (0.0, LEAST_WORTH_LISTING * SLACK, 0.05 * SLACK, 0.5 * SLACK)
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,16 @@ class LinkIndex:
         scores = self._tail(relation, embedding.two_way_queries(sources, relation) @ self._iri_embeddings.T)
         scores = scores.astype(np.float64)  # products of such small scores would underflow
         scores[np.arange(len(sources)), sources] *= _TO_ITSELF
+        scores[:, self.is_deprecated[: self.graph.iri_count]] = scores[self.is_deprecated[sources]] = 0
         edges = self.edges(relation)
         for row, (start, count) in enumerate(zip(*edges.spans(sources), strict=True)):
             listed = edges.targets[start : start + count]
             scores[row, listed[listed < self.graph.iri_count]] = 0
         return scores
+
+    @cached_property
+    def is_deprecated(self) -> Bools:
+        return deprecated_terms(self.graph)
 
     @cached_property
     def _iri_embeddings(self) -> Floats:
@@ -112,6 +119,7 @@ class LinkIndex:
         scores[rows >= 0] = edges.scores[rows[rows >= 0]]
         if threshold < self.table.floor * SLACK and self.can_rank(relation):
             others = np.flatnonzero((rows < 0) & (np.maximum(sources, targets) < self.graph.iri_count))
+            others = others[~self.is_deprecated[sources[others]] & ~self.is_deprecated[targets[others]]]
             raw = self.model.embedding.two_way_scores(sources[others], relation, targets[others])
             scores[others] = self._tail(relation, raw) * np.where(sources[others] == targets[others], _TO_ITSELF, 1)
         return scores
@@ -128,6 +136,8 @@ class LinkIndex:
         if (row := bisect_left(keys, key)) < len(keys) and keys[row] == key:
             return float(edges.scores[row])
         if max(source, target) >= self.graph.iri_count or not self.can_rank(relation):
+            return 0.0
+        if self.is_deprecated[source] or self.is_deprecated[target]:
             return 0.0
         embedding = self.model.embedding
         raw = float(embedding.two_way_queries(source, relation).dot(embedding.entities[target]))

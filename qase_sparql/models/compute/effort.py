@@ -50,6 +50,16 @@ class Effort:
         return self.scaled(600, 100)
 
     @property
+    def voters(self) -> int:
+        """The look-alikes of a slot's entity that vote."""
+        return self.scaled(20, 8)
+
+    @property
+    def entities_a_feature(self) -> int:
+        """The most that a word leads to in the search for look-alikes. A commoner one says little anyway."""
+        return max(round(300 * self.share), 30)
+
+    @property
     def least_chance(self) -> float:
         """A candidate with a rough chance below this is not scored."""
         return 0.03 * (1 - math.sqrt(self.share))

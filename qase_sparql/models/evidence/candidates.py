@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts
-from qase_sparql.models.evidence.evidence_set import ENDS, EvidenceSet
+from qase_sparql.models.evidence.evidence_set import ENDS, EvidenceSet, sources_of
 from qase_sparql.models.evidence.protocol import Features, Proposals
 from qase_sparql.models.evidence.reasons import RELATION, SOURCE, Reasons
 from qase_sparql.models.evidence.view import Slots
@@ -14,11 +14,15 @@ _WEAKEST_REASON = 0.05  # a rule that holds less often would only puzzle a reade
 
 
 class RelationEvidence:
-    """What every source says of some slots of one relation."""
+    """What the sources behind these columns say of some slots of one relation."""
 
-    def __init__(self, evidence: EvidenceSet, slots: Slots) -> None:
+    def __init__(self, evidence: EvidenceSet, slots: Slots, columns: Sequence[str]) -> None:
         self._relation, self._least_chance = slots.relation, evidence.view.effort.least_chance
-        self._by_source = {source.name: source.for_slots(slots) for source in evidence.sources}
+        self._numbers, used = (
+            {source.name: number for number, source in enumerate(evidence.sources)},
+            sources_of(columns),
+        )
+        self._by_source = {source.name: source.for_slots(slots) for source in evidence.sources if source.name in used}
 
     def candidates(self) -> Proposals:
         """A pair comes once for each source that proposes it."""
@@ -37,9 +41,9 @@ class RelationEvidence:
     def reasons(self, sources: Ints, targets: Ints) -> Reasons:
         """The strongest for each pair."""
         best = Reasons.none(len(sources))
-        for number, evidence in enumerate(self._by_source.values()):
+        for name, evidence in self._by_source.items():
             own = evidence.reasons(sources, targets)
-            own.rows[:, SOURCE], own.rows[:, RELATION] = number, self._relation
+            own.rows[:, SOURCE], own.rows[:, RELATION] = self._numbers[name], self._relation
             own.strengths[own.strengths < _WEAKEST_REASON] = 0
             best = best.or_stronger(own)
         return best
@@ -48,9 +52,9 @@ class RelationEvidence:
 class Candidates:
     """`links` are those that a slot at either end proposes. Each has one row of features, and so one score."""
 
-    def __init__(self, evidence: EvidenceSet, forward: Slots, backward: Slots) -> None:
+    def __init__(self, evidence: EvidenceSet, columns: Sequence[str], forward: Slots, backward: Slots) -> None:
         self.predicate, self._stride = forward.relation // 2, forward.graph.entity_count
-        self._ends = RelationEvidence(evidence, forward), RelationEvidence(evidence, backward)
+        self._ends = RelationEvidence(evidence, forward, columns), RelationEvidence(evidence, backward, columns)
         ahead, back = (end.candidates() for end in self._ends)
         pairs = np.append(forward.keys(ahead.sources, ahead.targets), forward.keys(back.targets, back.sources))
         order = np.argsort(pairs)
@@ -60,17 +64,19 @@ class Candidates:
         self.rough_chances = np.maximum.reduceat(np.append(ahead.rough_chances, back.rough_chances)[order], starts)
 
     @classmethod
-    def of_predicate(cls, evidence: EvidenceSet, predicate: int) -> "Candidates":
-        return cls(evidence, *evidence.view.both_ends(predicate))
+    def of_predicate(cls, evidence: EvidenceSet, columns: Sequence[str], predicate: int) -> "Candidates":
+        return cls(evidence, columns, *evidence.view.both_ends(predicate))
 
     @classmethod
-    def around(cls, evidence: EvidenceSet, predicate: int, focus: Ints, former: Ints) -> "Candidates":
+    def around(
+        cls, evidence: EvidenceSet, columns: Sequence[str], predicate: int, focus: Ints, former: Ints
+    ) -> "Candidates":
         """Those that the entities in focus propose, and those of their `former` links that are still plausible."""
         forward, backward = evidence.view.both_ends(predicate)
         former = former[forward.is_plausible[former[:, 0]] & forward.is_target[former[:, 2]]]
-        found = cls(evidence, forward.only(focus), backward.only(focus))
+        found = cls(evidence, columns, forward.only(focus), backward.only(focus))
         if len(links := np.unique(np.concatenate([found.links, former]), axis=0)):
-            found = cls(evidence, forward.only(distinct(links[:, 0])), backward.only(distinct(links[:, 2])))
+            found = cls(evidence, columns, forward.only(distinct(links[:, 0])), backward.only(distinct(links[:, 2])))
             found.links, found.rough_chances = links, np.zeros(len(links))
         return found
 

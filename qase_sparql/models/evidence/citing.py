@@ -44,6 +44,12 @@ class Citer:
         triple = self.graph.terms[subject], self.graph.predicates[relation // 2], in_full(self.graph.terms[value])
         return Explanation(" ".join(map(self.labels.say, triple)), (triple,))
 
+    def naming(self, entity: int) -> tuple[Triple, ...]:
+        """The triples that give it the label by which it is called."""
+        label = self.labels.label(self.graph.terms[entity])
+        found = (self.step(entity, 2 * used, value) for used, value, text in self._texts(entity) if text == label)
+        return next((each.triples for each in found), ())
+
     def _texts(self, entity: int) -> list[tuple[int, int, str]]:
         """Its strings, each with its predicate and its own number."""
         terms = self.graph.terms

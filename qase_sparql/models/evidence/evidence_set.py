@@ -7,7 +7,7 @@ from qase_sparql.models.evidence.protocol import EvidenceSource, FitContext, Sou
 from qase_sparql.models.evidence.sources import SOURCES
 from qase_sparql.models.evidence.view import GraphView
 
-ENDS = ("subject", "object")
+ENDS, NEWCOMER = ("subject", "object"), "newcomer"
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class EvidenceSet:
     sources: list[EvidenceSource]
 
     @classmethod
-    def fit(cls, view: GraphView, context: FitContext, names: Iterable[str] = SOURCES) -> "EvidenceSet":
+    def fit(cls, view: GraphView, context: FitContext, names: Iterable[str]) -> "EvidenceSet":
         return cls(view, [SOURCES[name].fit(view, context) for name in names])
 
     @classmethod
@@ -29,6 +29,20 @@ class EvidenceSet:
         return {source.name: source.save() for source in self.sources}
 
 
-def column_names(sources: Iterable[str]) -> tuple[str, ...]:
-    """Every feature of these sources, from both ends of a link: `subject.path_rules.best` and so on."""
-    return tuple(f"{end}.{name}.{each}" for end in ENDS for name in sources for each in SOURCES[name].feature_names)
+def usable_sources(context: FitContext) -> list[str]:
+    return [name for name, source in SOURCES.items() if source.is_usable(context)]
+
+
+def placed_columns(names: Iterable[str]) -> tuple[str, ...]:
+    """The features for a link between placed entities, from both ends: `subject.path_rules.best` and so on."""
+    sources = [SOURCES[name] for name in names if SOURCES[name].serves_placed]
+    return tuple(f"{end}.{source.name}.{each}" for end in ENDS for source in sources for each in source.feature_names)
+
+
+def newcomer_columns(names: Iterable[str]) -> tuple[str, ...]:
+    sources = [SOURCES[name] for name in names if SOURCES[name].serves_newcomers]
+    return tuple(f"{NEWCOMER}.{source.name}.{each}" for source in sources for each in source.feature_names)
+
+
+def sources_of(columns: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(column.split(".")[1] for column in columns))

@@ -35,6 +35,7 @@ class FitContext:
     share_out: "ShareOut"
     deadline: Deadline = field(default_factory=Deadline)
     advance: Callable[[], None] = lambda: None  # to call after each predicate
+    text_model: str = ""  # a sentence encoder's name or folder
 
 
 class Proposals(NamedTuple):
@@ -65,9 +66,17 @@ class EvidenceSource(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1  # rises when a feature changes its meaning
     feature_names: ClassVar[tuple[str, ...]]
+    # Which adapters read it: the one for links between placed entities, and the one for a newcomer's links.
+    serves_placed: ClassVar[bool] = True
+    serves_newcomers: ClassVar[bool] = True
 
     def __init__(self, view: GraphView) -> None:
         self.view = view
+
+    @classmethod
+    def is_usable(cls, context: FitContext) -> bool:
+        """Whether it has what it needs."""
+        return True
 
     @classmethod
     def fit(cls, view: GraphView, context: FitContext) -> Self:

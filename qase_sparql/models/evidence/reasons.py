@@ -10,20 +10,22 @@ from qase_sparql.graph.delta import Delta
 
 SOURCE, RELATION = 0, 1
 TERMS, STEPS, COUNTS = slice(2, 4), slice(4, 7), slice(7, 9)
-WIDTH = COUNTS.stop
+IS_WEAK = COUNTS.stop  # 1 if the link's score is much higher than this reason alone would make it
+WIDTH = IS_WEAK + 1
 UNUSED = -1
 ACCEPTED = -2  # in place of a source: a person's verdict
 
 
 @dataclass(frozen=True)
 class Reason:
-    """One row, less its unused places. What the last three fields mean is up to its source."""
+    """One row, less its unused places. What its terms, steps and counts mean is up to its source."""
 
     source: int  # its place among the model's sources; UNUSED if there is no reason
     relation: int  # the link's predicate, from the end that the reason starts at
     terms: tuple[int, ...]
     steps: tuple[int, ...]  # relations, or codes below -1 of the source's own
     counts: tuple[int, ...]
+    is_weak: bool
 
     @classmethod
     def from_row(cls, row: Ints) -> "Reason":
@@ -31,7 +33,7 @@ class Reason:
         terms, steps, counts = (
             tuple(each for each in cells[part] if each != UNUSED) for part in (TERMS, STEPS, COUNTS)
         )
-        return cls(cells[SOURCE], cells[RELATION], terms, steps, counts)
+        return cls(cells[SOURCE], cells[RELATION], terms, steps, counts, cells[IS_WEAK] == 1)
 
 
 class Reasons(NamedTuple):

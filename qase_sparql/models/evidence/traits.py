@@ -6,6 +6,7 @@ and gives rules with a constant: "songs by Lennon are mostly by McCartney too".
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -13,10 +14,11 @@ from scipy import sparse
 from qase_sparql.arrays import Bools, Floats, Ints, find, rank_in_group, spread
 from qase_sparql.graph.adjacency import both_ways
 from qase_sparql.graph.graph import Graph
+from qase_sparql.models.text.vectors import SparseVectors
 
 _FEWEST_HOLDERS = 3  # a value that fewer share is no trait
 _MOST_VALUES = 100  # a hub's thousands of values would make the counting quadratic
-_NEARLY_ALWAYS = 0.8  # low enough to hold though a tenth of the links are missing
+NEARLY_ALWAYS = 0.8  # low enough to hold though a tenth of the links are missing
 _SMOOTHING = 2  # imagined counter-examples, so that a rule with few cases is not sure
 _LEAST_CONFIDENCE = 0.04  # with the next, this bounds the votes that an entity casts
 _MOST_RULES_A_TRAIT = 24
@@ -68,6 +70,13 @@ class Traits:
             shape=(self._graph.entity_count, len(self._keys)),
         )
 
+    @cached_property
+    def vectors(self) -> SparseVectors:
+        """Each entity by its traits that have a value."""
+        entities, keys = self._held(self._graph.links)
+        has_value = keys % self._stride > 0
+        return SparseVectors.tf_idf(entities[has_value], keys[has_value], self._graph.entity_count)
+
     def of(self, entities: Ints) -> tuple[Ints, Ints]:
         """Every trait of these entities, as (index of the entity, trait)."""
         starts = self._of_entity.indptr.astype(np.int64)
@@ -98,7 +107,7 @@ class Traits:
         most, least, _ = self.usualness(relation).T
         # A trait that everything has, such as a name, says no more than the relation's share of all entities.
         overall = self._with_relation(relation).max(initial=0) / max(len(most), 1)
-        return np.asarray((most >= _NEARLY_ALWAYS) & (least >= overall / 2))
+        return np.asarray((most >= NEARLY_ALWAYS) & (least >= overall / 2))
 
     def rules(self, relation: int) -> ConstantRules:
         is_link = (self.values >= 0) & (self.values < self._graph.iri_count)

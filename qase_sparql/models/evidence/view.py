@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.graph.deprecation import deprecated_terms
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.evidence.kinds import Kinds, namespaces
 from qase_sparql.models.text.graph_text import GraphText
 
 if TYPE_CHECKING:
@@ -49,14 +51,22 @@ class GraphView:
 
         return Traits(self.graph, self.counted_graph.links)
 
+    @cached_property
+    def is_deprecated(self) -> Bools:
+        return deprecated_terms(self.graph)
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return Kinds(self.graph, namespaces(self.graph), self.is_deprecated)
+
     def both_ends(self, predicate: int) -> tuple["Slots", "Slots"]:
         """The predicate's plausible slots, from the subject's end and from the object's."""
-        relations = 2 * predicate, 2 * predicate + 1
+        relations, breadth = (2 * predicate, 2 * predicate + 1), self.effort.candidates_a_slot
         usualness = [self.traits.usualness(relation) for relation in relations]
         subjects, objects = map(self._plausible, relations, usualness)
         return (
-            Slots(self.graph, relations[0], subjects, objects, np.flatnonzero(subjects), usualness[0]),
-            Slots(self.graph, relations[1], objects, subjects, np.flatnonzero(objects), usualness[1]),
+            Slots(self.graph, relations[0], subjects, objects, np.flatnonzero(subjects), usualness[0], breadth),
+            Slots(self.graph, relations[1], objects, subjects, np.flatnonzero(objects), usualness[1], breadth),
         )
 
     def _plausible(self, relation: int, usualness: Floats) -> Bools:
@@ -67,7 +77,7 @@ class GraphView:
         plausible = is_filled.copy()
         plausible[empty[np.argsort(-usual[empty], kind="stable")[:most]]] = True
         plausible[self.graph.iri_count :] = False
-        return np.asarray(plausible)
+        return np.asarray(plausible & ~self.is_deprecated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +90,7 @@ class Slots:
     is_target: Bools  # and as a target
     sources: Ints  # sorted: the entities that are asked about
     usualness: Floats  # [entities, 3]: see `Traits.usualness`
+    breadth: int  # how many candidates each source of evidence is to propose for a slot
 
     def only(self, entities: Ints) -> "Slots":
         return replace(self, sources=entities[self.is_plausible[entities]])

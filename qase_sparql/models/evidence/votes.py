@@ -46,15 +46,15 @@ class Tally:
 class Votes:
     """The tallies of all the slots, to look pairs up in."""
 
-    def __init__(self, slots: Slots, effort: Effort, tallies: Sequence[Tally], measures: Sequence[str]) -> None:
-        self._slots, self._effort, self._measures = slots, effort, measures
+    def __init__(self, slots: Slots, tallies: Sequence[Tally], measures: Sequence[str]) -> None:
+        self._slots, self._measures = slots, measures
         self._tally = joined(tallies)
         self._sources, self._targets = np.divmod(self._tally.pairs, slots.graph.entity_count)
         self._slots_best = np.zeros(len(slots.sources), np.float32)
         np.maximum.at(self._slots_best, slots.rows[self._sources], self._tally.columns[:, 0])
 
     def candidates(self) -> Proposals:
-        top = self._tally.ranks < self._effort.candidates_a_slot
+        top = self._tally.ranks < self._slots.breadth
         return Proposals(self._sources[top], self._targets[top], self._tally.columns[top, 0])
 
     def features(self, sources: Ints, targets: Ints) -> Features:

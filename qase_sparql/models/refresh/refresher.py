@@ -94,7 +94,7 @@ class ModelRefresher:
         )
         evidence = EvidenceSet.load(self.learned, view, FitContext(in_parallel))
         refreshed = replace(self, model=replace(model, sources=evidence.save()))
-        return refreshed, LinkScorer(evidence, model.adapter, model.calibration)
+        return refreshed, LinkScorer(evidence, model.adapter, model.newcomer_adapter, model.calibration)
 
     def _with_table(self, table: LinkTable) -> "ModelRefresher":
         report = recounted(self.model.report, self.graph, table)

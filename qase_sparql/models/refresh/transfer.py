@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from qase_sparql.arrays import Floats, Ints
+from qase_sparql.graph.delta import relations_of
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.model import Model
+from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.table import LinkTable
 
 
@@ -41,10 +43,13 @@ def renumbered(model: Model, graph: Graph) -> Model:
         weights = cones.weights | tables | {"biases": _moved(cones.weights["biases"], entities, graph.entity_count)}
         moved = {name: by_relation(rows) for name, rows in cones.apertures.items() if name.endswith("relations")}
         cones = replace(cones, weights=weights, apertures=cones.apertures | moved)
-    adapter = model.adapter
-    if adapter and adapter.kind == "widened":
-        biases = _moved(adapter.arrays["predicates"].swapaxes(0, 1), predicates, count).swapaxes(0, 1)
-        adapter = replace(adapter, arrays=adapter.arrays | {"predicates": biases})
+
+    def with_biases_moved(weights: AdapterWeights | None, places: Ints, length: int) -> AdapterWeights | None:
+        if not weights or weights.kind != "widened":
+            return weights
+        biases = _moved(weights.arrays["predicates"].swapaxes(0, 1), places, length).swapaxes(0, 1)
+        return replace(weights, arrays=weights.arrays | {"predicates": biases})
+
     ratios, trusted = (
         _moved(old, predicates, count) for old in (model.calibration.ratios, model.calibration.trusted_ratios)
     )
@@ -56,7 +61,8 @@ def renumbered(model: Model, graph: Graph) -> Model:
         predicates=graph.predicates[:count],
         fitted_links=fitted,
         embedding=embedding,
-        adapter=adapter,
+        adapter=with_biases_moved(model.adapter, predicates, count),
+        newcomer_adapter=with_biases_moved(model.newcomer_adapter, relations_of(predicates)[:-1], 2 * count),
         cones=cones,
         calibration=calibration,
         table=LinkTable.empty(count),

@@ -14,7 +14,7 @@ class AdapterWeights:
 
     kind: AdapterKind
     columns: tuple[str, ...]  # the features that it reads, in order
-    outputs: tuple[str, ...]  # each is a way of hiding a link, and its logit the log odds of having been hidden so
+    outputs: tuple[str, ...]  # what its logits are the log odds of: each way of hiding a link, or the link itself
     arrays: dict[str, Floats]
     # Links fall into as many shares as there are members, and this many members never saw each share. They alone
     # score it, since the others learned that a missing link in it is "not held out". With 0, all members score all.

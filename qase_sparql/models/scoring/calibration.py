@@ -7,11 +7,12 @@ import numpy as np
 from qase_sparql.arrays import Floats, Ints
 
 # The ways in which training hides a link, and in which one goes missing. The adapter has a logit for each.
-HIDING_KINDS = ("singly", "with_slot")
-SINGLY, WITH_SLOT = range(2)
+HIDING_KINDS = ("singly", "with_slot", "with_twins", "until_next_release")
+SINGLY, WITH_SLOT, WITH_TWINS, UNTIL_NEXT_RELEASE = range(4)
 HIGHEST_SCORE = 0.99  # a guess is never certain
 _CAP_FROM = 0.85  # from here up, a chance is brought smoothly below the highest score
-_HIGHEST_ON_TRUST = 0.7  # about the share of the best guesses that are true in a graph that shows no loss
+_HIGHEST_ON_TRUST = 0.6  # about the share of the best guesses that are true in a graph that shows no loss
+_HIGHEST_FOR_AN_EMPTY_SLOT = 0.8  # however strong the rule, some empty slots are true exceptions
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,12 @@ class Calibration:
     the chance that a candidate is truly missing is k times the odds.
     """
 
-    logits: Floats  # [2, knots], rising
-    log_odds: Floats  # [2, knots]: observed at those logits, on examples that the adapter had not seen
-    ratios: Floats  # [predicates, 2]: k, as far as the graph shows it
+    logits: Floats  # [kinds, knots], rising
+    log_odds: Floats  # [kinds, knots]: observed at those logits, on examples that the adapter had not seen
+    ratios: Floats  # [predicates, 2]: k for links hidden singly and with their slot, as far as the graph shows it
     trusted_ratios: Floats  # [predicates]: what is added to k on trust, since no graph is complete
+    kind_ratios: Floats  # [kinds]: k on trust for the ways of hiding whose loss no graph shows
+    random_loss: Floats  # one number: the share of the true links that is missing at random
     confidence_scale: Floats  # one number, by which rules' confidences are multiplied: see `GraphView`
 
     def predicts(self, predicate: int) -> bool:
@@ -33,11 +36,11 @@ class Calibration:
 
     def scores(self, logits: Floats, predicate: Ints | int, trust: Floats | float = 1) -> Floats:
         """`trust` is how far each link deserves the benefit of the doubt."""
-        singly, with_slot = (
-            observed_odds(logits[:, kind], self.logits[kind], self.log_odds[kind]) for kind in (SINGLY, WITH_SLOT)
-        )
-        shown = self.ratios[predicate, SINGLY] * singly + self.ratios[predicate, WITH_SLOT] * with_slot
-        return _score(shown, self.trusted_ratios[predicate] * trust * singly).astype(np.float32)
+        odds = np.array([observed_odds(*each) for each in zip(logits.T, self.logits, self.log_odds, strict=True)])
+        with_slot = np.minimum(self.ratios[predicate, WITH_SLOT] * odds[WITH_SLOT], _HIGHEST_FOR_AN_EMPTY_SLOT)
+        shown = self.ratios[predicate, SINGLY] * odds[SINGLY] + with_slot
+        trusted = self.trusted_ratios[predicate] * odds[SINGLY] + self.kind_ratios @ odds
+        return _score(shown, trust * trusted).astype(np.float32)
 
     def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
         """For answers that may lack a link of any of these predicates."""

@@ -1,94 +1,149 @@
 """Scoring the candidate links of a graph, to make the model's table."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints
+from qase_sparql.arrays import Bools, Floats, Ints, joined, rank_in_group
 from qase_sparql.models.compute.parallel import in_parallel
 from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
 from qase_sparql.models.evidence.protocol import FitContext
+from qase_sparql.models.evidence.reasons import IS_WEAK, UNUSED, Reasons
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.calibration import Calibration
 from qase_sparql.models.scoring.constraints import Constraints
 from qase_sparql.models.scoring.network import Adapter
-from qase_sparql.models.scoring.table import LOWEST_FLOOR, LinkTable
+from qase_sparql.models.scoring.placement import Placer
+from qase_sparql.models.scoring.table import LEAST_WORTH_LISTING, LinkTable
 from qase_sparql.models.scoring.trust import trust
 
-# The table's floor rises with the graph, to keep the table within memory.
-_LINKS_FOR_LOWEST_FLOOR = 500_000
-_MOST_LINKS = 5_000_000
-_HIGHEST_FLOOR = 0.05
+# A small graph's table goes far down, since all the evidence ranks better than the embedding alone.
+_LOWEST_FLOOR, _LINKS_BELOW_LISTING = 1e-7, 500_000
+# A large graph's floor rises, to keep the table within memory.
+_STORED_FOR_USUAL_FLOOR, _MOST_LINKS, _HIGHEST_FLOOR = 500_000, 5_000_000, 0.05
+_REASONS_SHARE = 0.4  # a reason that is worth less than this share of the score does not carry it alone
 _LINKS_NEAR_THE_FLOOR = 500  # on which the embedding's score at the floor is measured
 
-Scored = tuple[Ints, Floats, Ints]  # links, their scores, and their reasons
+
+@dataclass(frozen=True)
+class _Scored:
+    """Links of one predicate, each with its score and its main reason."""
+
+    links: Ints
+    scores: Floats
+    reasons: Ints
+
+    @classmethod
+    def above(cls, floor: float, links: Ints, scores: Floats, reasons: Callable[[Ints], Reasons]) -> "_Scored":
+        """`reasons` gives those of some rows. A link that is too unlikely to be listed gets none."""
+        rows = np.flatnonzero(scores >= floor)
+        own, is_listed = Reasons.none(len(rows)).rows, scores[rows] >= LEAST_WORTH_LISTING
+        strengths, own[is_listed] = reasons(rows[is_listed])
+        own[is_listed, IS_WEAK] = np.where(strengths < _REASONS_SHARE * scores[rows[is_listed]], 1, UNUSED)
+        return cls(links[rows], scores[rows].astype(np.float32), own)
+
+    def only(self, rows: Bools) -> "_Scored":
+        return _Scored(self.links[rows], self.scores[rows], self.reasons[rows])
 
 
 class LinkScorer:
-    """Takes a candidate from its features through the adapter and the calibration to the graph's own rules."""
+    """Takes a candidate from its features through an adapter and the calibration to the graph's own rules."""
 
-    def __init__(self, evidence: EvidenceSet, weights: AdapterWeights, calibration: Calibration) -> None:
-        self._evidence, self._view, self._calibration = evidence, evidence.view, calibration
+    def __init__(
+        self,
+        evidence: EvidenceSet,
+        weights: AdapterWeights,
+        for_newcomers: AdapterWeights | None,
+        calibration: Calibration,
+    ) -> None:
+        self._evidence, self._view, self._calibration, self._columns = (
+            evidence,
+            evidence.view,
+            calibration,
+            weights.columns,
+        )
         self._adapter, self._constraints = Adapter(weights, evidence.view), Constraints(evidence.view.graph)
+        self._placer = Placer(evidence, for_newcomers, calibration) if for_newcomers else None
+        self._newness = self._placer.newness if self._placer else np.zeros(evidence.view.graph.entity_count)
 
     def whole_table(self, context: FitContext) -> LinkTable:
         """The largest predicates go first. Any that time does not reach get no predictions."""
         graph = self._view.graph
         table = LinkTable.empty(graph.link_predicate_count)
-        floor = float(np.clip(LOWEST_FLOOR * len(graph.links) / _LINKS_FOR_LOWEST_FLOOR, LOWEST_FLOOR, _HIGHEST_FLOOR))
+        usual = min(LEAST_WORTH_LISTING * max(len(graph.links) / _STORED_FOR_USUAL_FLOOR, 1), _HIGHEST_FLOOR)
+        lowest = (
+            _LOWEST_FLOOR if self._view.effort.share == 1 and len(graph.links) < _LINKS_BELOW_LISTING / 5 else usual
+        )
 
-        def score(predicate: int) -> tuple[Scored | None, float]:
+        def score(predicate: int) -> _Scored | None:
             if not self._calibration.predicts(predicate) or context.deadline.passed:
-                return None, np.inf
-            candidates = Candidates.of_predicate(self._evidence, predicate)
-            scores = self._scores(candidates)
+                return None
+            scored = self._scored(Candidates.of_predicate(self._evidence, self._columns, predicate), lowest, None, [])
             context.advance()
-            return self._listed(candidates, scores, floor), self._tail_offset(candidates, scores / floor)
+            return scored
 
-        by_size = np.argsort(-np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable")
-        found = context.share_out(score, by_size.tolist())
-        table.tail_offsets[by_size] = [offset for _, offset in found]
-        links, scores, reasons = _joined(table, [part for part, _ in found])
-        if len(scores) > _MOST_LINKS:
-            floor = min(float(np.partition(scores, -_MOST_LINKS)[-_MOST_LINKS]), _HIGHEST_FLOOR)
-        kept = scores >= floor
-        return replace(table, floor=floor).extended(links[kept], scores[kept], reasons[kept])
+        by_size = np.argsort(
+            -np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count), kind="stable"
+        ).tolist()
+        found = {
+            predicate: own for predicate, own in zip(by_size, context.share_out(score, by_size), strict=True) if own
+        }
+        if not found:
+            return table
+        scored = joined(list(found.values()))
+        floor = max(
+            lowest,
+            min(_highest_left_out(scored.scores, _LINKS_BELOW_LISTING), usual),
+            min(_highest_left_out(scored.scores, _MOST_LINKS), _HIGHEST_FLOOR),
+        )
+        table.tail_offsets[list(found)] = [self._tail_offset(predicate, own, floor) for predicate, own in found.items()]
+        return replace(table, floor=floor).extended(**vars(scored.only(scored.scores >= floor)))
 
     def rescored_around(self, table: LinkTable, focus: Ints) -> LinkTable:
-        """With new scores for the links of the entities in focus."""
-        is_near = table.touches(focus)
-        former = table.links[is_near]
+        """With new scores for the links of the entities in focus, except those that another newcomer asked for."""
+        is_near, is_other_newcomer = table.touches(focus), self._newness > 0
+        is_other_newcomer[focus] = False
+        near = _Scored(table.links[is_near], table.scores[is_near], table.reasons[table.reason_ids[is_near]])
+        stays = is_other_newcomer[near.links[:, 0]] | is_other_newcomer[near.links[:, 2]]
 
-        def score(predicate: int) -> Scored:
-            candidates = Candidates.around(self._evidence, predicate, focus, former[former[:, 1] == predicate])
-            return self._listed(candidates, self._scores(candidates), table.floor)
+        def score(predicate: int) -> _Scored:
+            is_own = near.links[:, 1] == predicate
+            former = near.links[is_own & ~stays & (near.scores >= table.listing_floor)]
+            candidates = Candidates.around(self._evidence, self._columns, predicate, focus, former)
+            return self._scored(candidates, table.floor, focus, [near.only(is_own & stays)])
 
         parts = in_parallel(score, np.flatnonzero(np.isfinite(table.tail_offsets)).tolist())
-        return table.only(~is_near).extended(*_joined(table, parts))
+        return table.only(~is_near).extended(**vars(joined([near.only(stays & False), *parts])))
 
-    def _scores(self, candidates: Candidates) -> Floats:
+    def _scored(self, candidates: Candidates, floor: float, focus: Ints | None, kept: list[_Scored]) -> _Scored:
+        """These candidates and the newcomers', each with its best score, under the graph's own rules."""
         links, predicate = candidates.links, candidates.predicate
         logits = self._adapter.logits(links, candidates.features)
-        return self._calibration.scores(logits, predicate, trust(self._view, predicate, links))
+        scores = self._calibration.scores(logits, predicate, trust(self._view, predicate, links))
+        scores = scores * (1 - self._newness[links[:, [0, 2]]]).prod(axis=1)
+        parts = [*kept, _Scored.above(floor, links, scores, lambda rows: candidates.reasons(links[rows]))]
+        for own, own_scores in self._placer.scored(predicate, focus) if self._placer else ():
+            parts.append(_Scored.above(floor, own.links(), own_scores, own.reasons))
+        scored = joined(parts)
+        if len(parts) > 1:
+            scored = scored.only(rank_in_group(self._view.graph.link_keys(scored.links), scored.scores) == 0)
+        if len(scored.links):
+            subjects, _, objects = scored.links.T
+            scored = replace(scored, scores=self._constraints.applied(predicate, subjects, objects, scored.scores))
+        return scored.only(scored.scores >= floor)
 
-    def _listed(self, candidates: Candidates, scores: Floats, floor: float) -> Scored:
-        """Those that reach the floor, once the graph's own rules are applied."""
-        links, scores = candidates.links[scores >= floor], scores[scores >= floor]
-        if len(links):
-            scores = self._constraints.applied(candidates.predicate, links[:, 0], links[:, 2], scores)
-        return links[scores >= floor], scores[scores >= floor], candidates.reasons(links[scores >= floor]).rows
-
-    def _tail_offset(self, candidates: Candidates, scores: Floats) -> float:
-        """The embedding's score of a link at the floor. `scores` are in units of the floor."""
-        if not len(scores):
-            return 0.0
-        near = candidates.links[np.argsort(np.abs(np.log(scores + 1e-9)), kind="stable")[:_LINKS_NEAR_THE_FLOOR]]
-        return float(self._view.embedding.two_way_scores(near[:, 0], 2 * candidates.predicate, near[:, 2]).mean())
+    def _tail_offset(self, predicate: int, scored: _Scored, floor: float) -> float:
+        """The embedding's score of a link at the floor."""
+        near = scored.links[np.argsort(np.abs(np.log(scored.scores / floor)), kind="stable")[:_LINKS_NEAR_THE_FLOOR]]
+        return (
+            float(self._view.embedding.two_way_scores(near[:, 0], 2 * predicate, near[:, 2]).mean())
+            if len(near)
+            else 0.0
+        )
 
 
-def _joined(table: LinkTable, parts: Sequence[Scored | None]) -> Scored:
-    nothing = table.links[:0], table.scores[:0], table.reasons[:0]
-    links, scores, reasons = map(np.concatenate, zip(nothing, *filter(None, parts), strict=True))
-    return links, scores, reasons
+def _highest_left_out(scores: Floats, count: int) -> float:
+    """If only this many of the highest are kept."""
+    return float(np.partition(scores, -count)[-count]) if len(scores) > count else 0.0

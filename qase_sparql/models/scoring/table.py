@@ -1,4 +1,4 @@
-"""The confident links, computed once. They have the last word: any other link scores below their floor."""
+"""The scored links, computed once. They have the last word: any other link scores below their floor."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from qase_sparql.arrays import Bools, Floats, Ints, row_keys
 from qase_sparql.graph.delta import Delta
 from qase_sparql.models.evidence.reasons import WIDTH, renumbered_reasons
 
-LOWEST_FLOOR = 0.001
+LEAST_WORTH_LISTING = 0.001
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,11 @@ class LinkTable:
     tail_offsets: Floats  # for each predicate, the embedding score of a link at the floor; inf if it has none
     reason_ids: Ints  # for each link, a row of `reasons`
     reasons: Ints  # see `Reason`
+
+    @property
+    def listing_floor(self) -> float:
+        """The links below this serve only to rank. They are not listed, and no search joins them unless it ranks."""
+        return max(self.floor, LEAST_WORTH_LISTING)
 
     def only(self, rows: Ints | Bools) -> "LinkTable":
         order = np.argsort(self.links[rows, 1], kind="stable")
@@ -65,4 +70,4 @@ class LinkTable:
             return np.empty((0, *width), dtype=np.int64)
 
         offsets = np.full(predicate_count, np.inf, dtype=np.float32)
-        return cls(nothing(3), np.empty(0, np.float32), LOWEST_FLOOR, offsets, nothing(), nothing(WIDTH))
+        return cls(nothing(3), np.empty(0, np.float32), LEAST_WORTH_LISTING, offsets, nothing(), nothing(WIDTH))

@@ -39,10 +39,12 @@ def migrated(old: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[s
         **old,
         "sources": sources if is_trained else {},
         "adapter": adapter if is_trained else None,
+        "newcomer_adapter": None,
         "cones": old["cones"] and {"design": old["cones"], "version": 1},
     }
     arrays["evidence.path_rules.mentions"] = arrays.pop("table.mentions")
     arrays["calibration.confidence_scale"] = arrays.pop("calibration.thinning")
+    arrays["calibration.kind_ratios"], arrays["calibration.random_loss"] = np.zeros(2), np.zeros(1)
     arrays["table.reasons"] = _reasons(arrays["table.reasons"], len(old["predicates"]))
     return metadata, arrays
 
@@ -52,6 +54,7 @@ def _reasons(old: np.ndarray, predicate_count: int) -> np.ndarray:
     steps, first_mention = old[:, 5:], 2 * predicate_count
     steps = np.where((is_path[:, None] == 1) & (steps >= first_mention), first_mention - steps - 2, steps)
     source = np.where(is_path == 1, _SOURCES.index("path_rules"), _SOURCES.index("constant_rules"))
-    new = np.column_stack([source, head, value, np.full(len(old), -1), steps, support, cases])
+    unused = np.full(len(old), -1)
+    new = np.column_stack([source, head, value, unused, steps, support, cases, unused])
     new[support < 0.05 * np.maximum(cases, 1)] = -1  # no rule, or one too weak to be given as a reason
     return new

@@ -41,6 +41,7 @@ class Header(Struct, forbid_unknown_fields=True):
     predicates: list[str]
     sources: dict[str, SourceEntry]
     adapter: AdapterEntry | None
+    newcomer_adapter: AdapterEntry | None
     floor: float
     report: Report
     search: SearchSettings

@@ -4,24 +4,31 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, compress, count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qase_sparql.arrays import Floats, Ints, distinct, find, joined, matches, row_keys
 from qase_sparql.graph.graph import Graph
+from qase_sparql.models.text.documents import Documents
 from qase_sparql.models.text.mentions import Phrases, find_mentions
+from qase_sparql.models.text.vectors import Vectors
 from qase_sparql.models.text.words import name_of_iri, name_words, words
 from qase_sparql.store.terms import is_text, lexical_form
+
+if TYPE_CHECKING:
+    import torch
 
 _LONGEST_NAME = 8  # words; a longer text is a description
 _DISTINCT_NAMES = 0.7  # a predicate names its subjects if this share of its texts differ; else it is a category
 
 
 class GraphText:
-    """Each entity's texts and names. It reads no link, so one serves every fold of a graph."""
+    """Each entity's texts and names. It reads no link that can be hidden, so one serves every fold of a graph."""
 
     def __init__(self, graph: Graph) -> None:
-        self._entity_count = graph.entity_count
+        self._graph, self._entity_count = graph, graph.entity_count
+        self._encoded: dict[str, Vectors] = {}
         self._numbers = defaultdict[str, int](count().__next__)
         literals = graph.terms[graph.entity_count :]
         are_texts = np.fromiter(map(is_text, literals), bool)
@@ -50,6 +57,17 @@ class GraphText:
         worded = np.flatnonzero(of_iris.lengths)
         bearers = np.append(self._owners[rows], np.flatnonzero(is_unnamed)[worded])
         return joined([texts.take(rows), of_iris.take(worded)]), bearers
+
+    @cached_property
+    def documents(self) -> Documents:
+        return Documents(self._graph)
+
+    def encoded(self, text_model: str, device: "torch.device") -> Vectors:
+        if text_model not in self._encoded:
+            from qase_sparql.models.text.encoder import encode  # it needs torch
+
+            self._encoded[text_model] = encode(self.documents, self._entity_count, text_model, device)
+        return self._encoded[text_model]
 
     def word_number(self, word: str) -> int:
         """-1 if no text has it."""

@@ -64,17 +64,29 @@ def find_files(source: Path, input_format: str | None = None) -> list[SourceFile
         if not (files := list(_in_folder(source) if source.is_dir() else _in_archive(source))):
             raise SourceError(f"{source}: this holds no RDF file ({', '.join(_IN_FOLDERS)}).")
         return files
-    suffix = f".{input_format}" if input_format else extension(source)
     if source == STANDARD_INPUT:
         if not input_format:
             raise SourceError("Standard input needs --input-format, such as ttl.")
-        return [SourceFile(source, suffix, content=sys.stdin.buffer.read())]
-    if suffix not in EXTENSIONS:
-        refuse_other_owl(str(source), suffix, b"")
-        raise SourceError(
-            f"{source}: the extension names no RDF syntax. Use one of {', '.join(EXTENSIONS)}, or give --input-format."
+        return [SourceFile(source, f".{input_format}", content=sys.stdin.buffer.read())]
+    return [
+        SourceFile(
+            source, named_extension(source, input_format), content=None if source.is_file() else _raw_bytes(source)
         )
-    return [SourceFile(source, suffix, content=None if source.is_file() else _raw_bytes(source))]
+    ]
+
+
+def named_extension(path: Path, input_format: str | None) -> str:
+    """For a file that the user named."""
+    if (suffix := f".{input_format}" if input_format else extension(path)) not in EXTENSIONS:
+        refuse_other_owl(str(path), suffix, b"")
+        raise SourceError(
+            f"{path}: the extension names no RDF syntax. Use one of {', '.join(EXTENSIONS)}, or give --input-format."
+        )
+    return suffix
+
+
+def is_loaded_from_folder(relative: Path) -> bool:
+    return extension(relative) in _IN_FOLDERS and not _is_hidden(relative.parts)
 
 
 def _is_hidden(parts: tuple[str, ...]) -> bool:
@@ -83,7 +95,7 @@ def _is_hidden(parts: tuple[str, ...]) -> bool:
 
 def _in_folder(folder: Path) -> Iterator[SourceFile]:
     for path in sorted(folder.rglob("*")):
-        if extension(path) in _IN_FOLDERS and path.is_file() and not _is_hidden(path.relative_to(folder).parts):
+        if is_loaded_from_folder(path.relative_to(folder)) and path.is_file():
             yield SourceFile(path, extension(path), folder)
 
 

@@ -12,9 +12,9 @@ from qase_sparql.models.cones.apertures import Observation, observe
 from qase_sparql.models.cones.branches import read_branches
 from qase_sparql.models.cones.network import ConeNetwork
 from qase_sparql.models.cones.queries import ANY_OF, Queries
+from qase_trainer.hiding.folds import Fold
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.sampling import SHAPES, QuerySampler
-from qase_trainer.scorer.folds import Fold
 
 _ROUNDS = 12
 _QUERIES_A_DRAW = 128

@@ -16,10 +16,10 @@ from qase_sparql.models.cones.queries import Queries
 from qase_trainer.cones.apertures import fit_apertures
 from qase_trainer.cones.losses import LOSSES, Samples
 from qase_trainer.cones.samples import draw_samples
+from qase_trainer.hiding.folds import Fold
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.schedule import steps_in_time
 from qase_trainer.sampling import SHAPES, Answers, QuerySampler
-from qase_trainer.scorer.folds import Fold
 
 _ANSWERS_A_QUERY = 12  # a sample, so that a wide query costs no more than a narrow one
 _NON_ANSWERS_A_QUERY = 24  # the hardest ones, which are those that shape a cone

@@ -4,14 +4,24 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.graph.text_nodes import leads_to_text
 from qase_sparql.models.evidence.view import GraphView
-from qase_sparql.models.scoring.calibration import SINGLY, WITH_SLOT, Calibration
+from qase_sparql.models.scoring.calibration import (
+    HIDING_KINDS,
+    SINGLY,
+    UNTIL_NEXT_RELEASE,
+    WITH_SLOT,
+    WITH_TWINS,
+    Calibration,
+)
+from qase_trainer.hiding.folds import SINGLE_SHARE, TWIN_SHARE, Fold, can_be_predicted
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.scorer.examples import Examples
-from qase_trainer.scorer.folds import Fold
 from qase_trainer.scorer.missing import Ranking, highest_ratio, own_ratio, single_ratio, slot_ratio, trusted_ratio
 
 _HEAVY_LOSS = 0.8  # from this k up, the whole graph's estimate is surer than any one predicate's
+_TRUST_IN_SLOTS = 0.25  # real additions come in bursts, which fill whole slots
+_LEAST_TRUST = 0.1  # keeps the order of such links where random loss explains the rest
 _HITS_A_BAND = 25  # so that a band's odds are known to within a fifth
 _MOST_BANDS = 16
 _DOUBT = 4  # imagined misses added to each band, so that weak evidence gives low scores
@@ -28,7 +38,7 @@ def calibrate(
     missing: float | None,
 ) -> tuple[Calibration, float]:
     """Also gives the share of the true links that it takes to be missing singly: `missing`, if that is given."""
-    graph, about = run.graph, [examples.about(kind) for kind in (SINGLY, WITH_SLOT)]
+    graph, about = run.graph, [examples.about(kind) for kind in range(len(HIDING_KINDS))]
     predicates = [examples.links[rows, 1] for rows in about]
 
     def rows_of(kind: int, predicate: int) -> Ints:
@@ -37,7 +47,7 @@ def calibrate(
     def observed(kind: int, rows: Ints) -> tuple[Floats, Bools, Floats]:
         return logits[rows, kind], examples.held_out[rows], examples.weights[rows]
 
-    held_out_share = len(fold.held_out) / int(graph.between_iris(graph.links).sum())
+    held_out_share = len(fold.held_out) / int(can_be_predicted(graph, graph.links).sum())
     ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
     if missing is None:
         ratio = single_ratio(Ranking.of(*observed(SINGLY, about[SINGLY])), held_out_count, held_out_share)
@@ -48,18 +58,24 @@ def calibrate(
             if ratio < _HEAVY_LOSS:
                 candidates, links = examples.links[rows[SINGLY]], graph.links_of(predicate)
                 singly = max(ratio, own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds))
-            by_slots = slot_ratio(graph, view.traits, predicate, singly * held_out_share, fold.slot_share)
+            by_slots = slot_ratio(view, predicate, singly * held_out_share, fold.slot_share)
             ratios[predicate] = np.minimum((singly, by_slots), list(map(highest_ratio, rankings)))
     else:
         ratios[:, SINGLY] = ratio = missing / (1 - missing) / held_out_share
     never = (*run.config.predicates.complete, *run.config.predicates.leave_out)
     for predicate in (graph.link_predicate_ids[iri] for iri in never if iri in graph.link_predicate_ids):
         ratios[predicate] = trusted[predicate] = 0
-    knots, log_odds = map(
-        np.array, zip(*(fit_odds(*observed(kind, about[kind])) for kind in (SINGLY, WITH_SLOT)), strict=True)
-    )
-    calibration = Calibration(knots, log_odds, ratios, trusted, np.array([view.confidence_scale]))
-    return calibration, 1 - 1 / (1 + ratio * held_out_share)
+    ratios[leads_to_text(graph)] = trusted[leads_to_text(graph)] = 0
+    curves = [fit_odds(*observed(kind, rows)) for kind, rows in enumerate(about)]
+    knots, log_odds = map(np.array, zip(*curves, strict=True))
+    # Random loss seldom takes a link's twins too, so such gaps are never shown, and count on trust alone.
+    kind_ratios, loss = np.zeros(len(HIDING_KINDS)), 1 - 1 / (1 + ratio * held_out_share)
+    kind_ratios[WITH_TWINS] = max(trusted_ratio(ratio), _LEAST_TRUST) * SINGLE_SHARE / TWIN_SHARE
+    kind_ratios[WITH_SLOT] = _TRUST_IN_SLOTS * trusted_ratio(ratio)
+    kind_ratios[UNTIL_NEXT_RELEASE] = 1
+    return Calibration(
+        knots, log_odds, ratios, trusted, kind_ratios, *np.array([[loss], [view.confidence_scale]])
+    ), loss
 
 
 def fit_odds(logits: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Floats]:

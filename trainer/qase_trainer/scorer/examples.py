@@ -10,8 +10,8 @@ from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
 from qase_sparql.models.evidence.protocol import FitContext
 from qase_sparql.models.evidence.view import Slots
-from qase_sparql.models.scoring.calibration import SINGLY
-from qase_trainer.scorer.folds import Fold
+from qase_sparql.models.scoring.calibration import UNTIL_NEXT_RELEASE, WITH_SLOT
+from qase_trainer.hiding.folds import Fold
 
 # All held-out candidates are examples. Of the others, a sample is drawn and weighted back.
 _NEGATIVES_A_POSITIVE = 14
@@ -30,14 +30,16 @@ class Examples:
     features: Floats
     hiding_kinds: Ints  # how it was held out, or -1 if it was not
     weights: Floats  # how many candidates each row stands for
+    from_history: Bools  # whether it is from a step between two releases
 
     @property
     def held_out(self) -> Bools:
         return self.hiding_kinds >= 0
 
     def about(self, kind: int) -> Ints:
-        """The rows that were held out in this way, or not at all."""
-        return np.flatnonzero((self.hiding_kinds == kind) | ~self.held_out)
+        """The rows that were held out in this way, or that could have been and were not."""
+        could_be = self.from_history == (kind == UNTIL_NEXT_RELEASE)
+        return np.flatnonzero((self.hiding_kinds == kind) | (~self.held_out & could_be))
 
 
 def gather_examples(
@@ -45,39 +47,38 @@ def gather_examples(
 ) -> tuple[list[Examples], Ints]:
     """Examples from every plausible slot, not only those that lost a link: most have lost none.
 
-    Also gives, for each predicate, how many of the links that were held out singly it looked for.
+    Also gives the hidden links that it looked for, as rows of (subject, predicate, object, how it was hidden).
     """
-    graph = evidence.view.graph
-    counts = np.bincount(fold.held_out[:, 1], minlength=graph.link_predicate_count)
+    graph, from_history = evidence.view.graph, bool(len(fold.hidden[UNTIL_NEXT_RELEASE]))
+    hidden = np.concatenate([np.insert(links, 3, kind, axis=1) for kind, links in enumerate(fold.hidden)])
+    counts = np.bincount(hidden[hidden[:, 3] != WITH_SLOT, 1], minlength=graph.link_predicate_count)
     least_share = min(_ENOUGH_HELD_OUT / max(counts.sum(), 1), 1)
     shares = np.clip(_ENOUGH_FOR_A_PREDICATE / np.maximum(counts, 1), least_share, 1)
 
-    def gather(predicate: int) -> tuple[Examples | None, int]:
+    def gather(predicate: int) -> tuple[Examples | None, Ints]:
         if context.deadline.passed:
-            return None, 0
+            return None, hidden[:0]
         forward, backward = evidence.view.both_ends(predicate)
         subjects, objects = _sampled_ends(forward, backward, shares[predicate])
         candidates = Candidates(
-            evidence, forward.only(np.flatnonzero(subjects)), backward.only(np.flatnonzero(objects))
+            evidence, columns, forward.only(np.flatnonzero(subjects)), backward.only(np.flatnonzero(objects))
         )
         candidates.keep(subjects[candidates.links[:, 0]] & objects[candidates.links[:, 2]])
-        links, hidden = candidates.links, [each[each[:, 1] == predicate] for each in fold.hidden]
-        kinds, keys = np.full(len(links), -1), graph.link_keys(links)
-        for kind, own in enumerate(hidden):
-            kinds[find(np.sort(graph.link_keys(own)), keys) >= 0] = kind
-        count = int((subjects[hidden[SINGLY][:, 0]] & objects[hidden[SINGLY][:, 2]]).sum())
-        size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * count
-        chances = np.where(kinds >= 0, 1, _sampling_chances(candidates.rough_chances, size))
+        links, own = candidates.links, hidden[hidden[:, 1] == predicate]
+        own = own[subjects[own[:, 0]] & objects[own[:, 2]]]
+        own = own[np.argsort(graph.link_keys(own))]
+        kinds = np.append(own[:, 3], -1)[find(graph.link_keys(own), graph.link_keys(links))]
+        size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * len(own)
+        chances = np.where(kinds >= 0, 1, sampling_chances(candidates.rough_chances, size))
         random = np.random.default_rng([seed, predicate])
         taken = random.random(len(links)) < chances
         context.advance()
         weights = (1 / chances[taken]).astype(np.float32)
-        return Examples(links[taken], candidates.features(links[taken], columns), kinds[taken], weights), count
+        features = candidates.features(links[taken], columns)
+        return Examples(links[taken], features, kinds[taken], weights, np.full(len(weights), from_history)), own
 
-    by_size = np.argsort(-counts, kind="stable")
-    found = context.share_out(gather, by_size.tolist())
-    counts[by_size] = [count for _, count in found]
-    return [examples for examples, _ in found if examples], counts
+    found = context.share_out(gather, np.argsort(-counts, kind="stable").tolist())
+    return [examples for examples, _ in found if examples], np.concatenate([own for _, own in found])
 
 
 def _sampled_ends(forward: Slots, backward: Slots, share: float) -> Bools:
@@ -87,7 +88,7 @@ def _sampled_ends(forward: Slots, backward: Slots, share: float) -> Bools:
     return np.asarray(lots < [[of_subjects], [share / of_subjects]])
 
 
-def _sampling_chances(rough_chances: Floats, size: int) -> Floats:
+def sampling_chances(rough_chances: Floats, size: int) -> Floats:
     """About `size` in all, and highest for the candidates that are hardest to tell from true links."""
     if len(rough_chances) <= size:
         return np.ones(len(rough_chances))

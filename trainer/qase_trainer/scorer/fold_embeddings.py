@@ -1,7 +1,8 @@
 """An embedding for each fold, trained until its held-out links stop ranking better."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.compute.parallel import in_parallel
 from qase_trainer.embedding.trainer import EmbeddingTrainer, embedding_sizes
+from qase_trainer.hiding.folds import Fold
 from qase_trainer.runtime.context import TrainingContext
-from qase_trainer.scorer.folds import Fold
 
 _MOST_EPOCHS = 30  # most graphs level out after about ten
 _VALIDATED_LINKS = 1600  # over all folds
@@ -30,28 +31,32 @@ class FoldEmbedding:
     was_hurried: bool
 
 
-def embed_folds(run: TrainingContext, folds: list[Fold], may_fit_all: bool, deadline: Deadline) -> list[FoldEmbedding]:
-    """For as many folds as time allows."""
+def embed_folds(
+    run: TrainingContext, folds: list[Fold], served: int, may_fit_all: bool, deadline: Deadline
+) -> list[FoldEmbedding]:
+    """For as many folds as time allows. The first `served` make up the model's own, and may go on to all links."""
     epochs = run.config.embedding.epochs or run.effort.scaled(_MOST_EPOCHS, 10)
-    jobs = [(fold, 1.0) for fold in folds] if len(folds) > 1 else [(folds[0], strength) for strength in _STRENGTHS]
+    strengths = _STRENGTHS if served == 1 else _STRENGTHS[:1]
+    jobs = [(number, strength) for number in range(len(folds)) for strength in strengths]
     advance = run.progress.stage("Learning embeddings", epochs * len(jobs))
 
-    def embed(number: int) -> FoldEmbedding | None:
-        if number and run.processes.from_leader(lambda: deadline.passed):
+    def embed(job: int) -> FoldEmbedding | None:
+        if job and run.processes.from_leader(lambda: deadline.passed):
             return None
         # Several processes train one embedding after another, and a single fold needs both of its own.
-        own = deadline.share(1 / (len(jobs) - number) if run.processes.size > 1 else 1)
-        member = _Member(run, *jobs[number], number)
-        return member.kept() or member.train(epochs, _VALIDATED_LINKS // len(folds), may_fit_all, own, advance)
+        own = deadline.share(1 / (len(jobs) - job) if run.processes.size > 1 else 1)
+        number, strength = jobs[job]
+        member, goes_on = _Member(run, folds[number], strength, job), may_fit_all and number < served
+        return member.kept() or member.train(epochs, _VALIDATED_LINKS // served, goes_on, own, advance)
 
-    found = list(filter(None, (map if run.processes.size > 1 else in_parallel)(embed, range(len(jobs)))))
-    if len(folds) > 1:
-        return found
-    before, after = (
-        Embedding.mean_of([each.before for each in found]),
-        Embedding.mean_of([each.after for each in found]),
-    )
-    return [FoldEmbedding(before, after, any(each.was_hurried for each in found))]
+    found = list(takewhile(bool, (map if run.processes.size > 1 else in_parallel)(embed, range(len(jobs)))))
+    return [_mean(found[start : start + len(strengths)]) for start in range(0, len(found), len(strengths))]
+
+
+def _mean(members: Sequence[FoldEmbedding | None]) -> FoldEmbedding:
+    own = list(filter(None, members))
+    before, after = Embedding.mean_of([each.before for each in own]), Embedding.mean_of([each.after for each in own])
+    return FoldEmbedding(before, after, any(each.was_hurried for each in own))
 
 
 class _Member:
@@ -89,8 +94,9 @@ class _Member:
     ) -> bool:
         """Gives whether time ran out."""
         run, fold, name = self._run, self._fold, f"epochs-{self._number}"
-        sample = np.random.default_rng(run.seed).permutation(fold.held_out)[:validated]
-        links = np.concatenate([fold.kept, fold.held_out])
+        held_out = fold.held_out if len(fold.held_out) else np.concatenate(fold.hidden)
+        sample = np.random.default_rng(run.seed).permutation(held_out)[:validated]
+        links = np.concatenate([fold.kept, held_out])
         near = links[np.isin(links[:, [0, 2]], sample[:, [0, 2]]).any(axis=1)]
         known = Adjacency(near, run.graph.entity_count, run.graph.link_predicate_count)
         qualities: list[float] = []  # after each epoch

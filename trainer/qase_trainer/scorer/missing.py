@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints
-from qase_sparql.graph.graph import Graph
-from qase_sparql.models.evidence.traits import Traits
+from qase_sparql.models.evidence.view import GraphView
 
 # In this file a *ratio*, k, is the number of truly missing links for each held-out one.
 _TRUSTED_RATIO = 0.65  # as if 6% of the links were missing
@@ -104,12 +103,13 @@ def highest_ratio(ranking: Ranking) -> float:
     return (1 - share) / share
 
 
-def slot_ratio(graph: Graph, traits: Traits, predicate: int, single_odds: float, held_out_share: float) -> float:
+def slot_ratio(view: GraphView, predicate: int, single_odds: float, held_out_share: float) -> float:
     """Empty slots for each one held out, among the entities whose kind nearly always has the predicate.
 
     `single_odds` is the number of singly missing links for each stored one; those empty some slots too.
     """
-    degrees = graph.adjacency.degrees(np.flatnonzero(traits.expected(2 * predicate)), 2 * predicate)
+    is_expected = view.traits.expected(2 * predicate) & view.kinds.is_placed  # newcomers have an adapter of their own
+    degrees = view.graph.adjacency.degrees(np.flatnonzero(is_expected), 2 * predicate)
     filled = degrees[degrees > 0]
     if len(filled) < _FEWEST_SLOTS or not held_out_share:
         return 0

@@ -8,17 +8,17 @@ from qase_sparql.arrays import Ints, joined
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
-from qase_sparql.models.evidence.evidence_set import EvidenceSet, column_names
-from qase_sparql.models.evidence.protocol import FitContext, SourceState
-from qase_sparql.models.evidence.sources import SOURCES
+from qase_sparql.models.evidence.evidence_set import EvidenceSet, placed_columns, sources_of, usable_sources
+from qase_sparql.models.evidence.protocol import FitContext
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.model import Model
 from qase_sparql.models.report import recounted
 from qase_sparql.models.scoring.adapter import AdapterWeights
-from qase_sparql.models.scoring.calibration import HIDING_KINDS, SINGLY
+from qase_sparql.models.scoring.calibration import HIDING_KINDS, SINGLY, UNTIL_NEXT_RELEASE
 from qase_sparql.models.scoring.network import Adapter
 from qase_sparql.models.scoring.scoring import LinkScorer
 from qase_sparql.models.text.graph_text import GraphText
+from qase_trainer.hiding.folds import Fold, given_fold, random_folds
 from qase_trainer.runtime.config import Config
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.scorer.adapter import FittedAdapter, fit_adapter
@@ -26,13 +26,14 @@ from qase_trainer.scorer.affine import fit_affine
 from qase_trainer.scorer.calibration import calibrate
 from qase_trainer.scorer.examples import Examples, gather_examples
 from qase_trainer.scorer.fold_embeddings import embed_folds
-from qase_trainer.scorer.folds import Fold, given_fold, random_folds
+from qase_trainer.scorer.placement import round_count, train_placement
 from qase_trainer.scorer.summary import validation_report
 
 _FEWEST_LINKS = 100  # fewer leave too few to hide
 _FEWEST_HITS = 20  # hidden links found again, below which no odds can be measured
 # Under a time limit, each stage's share of the time that is left. Scoring comes last, and must not be starved.
 _TIME_FOR_EMBEDDINGS, _TIME_FOR_EXAMPLES, _TIME_FOR_ADAPTER, _TIME_FOR_RULES = 0.3, 0.45, 0.25, 0.5
+_TIME_FOR_NEWCOMERS = 0.2
 _CONFIDENCE_POWER = 0.7  # rules of several steps lose their bodies too, so confidence falls by less than the links do
 _OUT_OF_TIME = "The time limit cut training short, so there may be fewer predictions than there could be."
 
@@ -54,9 +55,11 @@ class ScorerTraining:
         folds = 1 if run.config.adapter.kind == "affine" else run.config.embedding.folds  # it adapts one embedding
         self._may_fit_all, random = holdout is None, np.random.default_rng(run.seed)
         self._folds = random_folds(run.graph, folds, random) if holdout is None else [given_fold(run.graph, holdout)]
-        self._columns = column_names(SOURCES)
+        self._random_fold_count = len(self._folds)
+        self._folds += [fold for step in run.history if len((fold := step.as_fold()).hidden[UNTIL_NEXT_RELEASE])]
+        self._sources = usable_sources(self._context("Starting", deadline))
+        self._columns = placed_columns(self._sources)
         self._was_hurried = False
-        self._learned: dict[str, SourceState] = {}  # by the sources of evidence, on the latest fold
 
     def run(self) -> Trained:
         graph, run = self._graph, self._run
@@ -66,7 +69,7 @@ class ScorerTraining:
         run.progress.stage("Reading the text", 1)
         self._text = GraphText(graph)
         self._embeddings = embeddings = embed_folds(
-            run, self._folds, self._may_fit_all, self._deadline.share(_TIME_FOR_EMBEDDINGS)
+            run, self._folds, self._random_fold_count, self._may_fit_all, self._deadline.share(_TIME_FOR_EMBEDDINGS)
         )
         self._was_hurried = len(embeddings) < len(self._folds) or any(each.was_hurried for each in embeddings)
         if model := run.checkpoint.load_model("scorer"):
@@ -89,24 +92,25 @@ class ScorerTraining:
     def _untrained(self, why: str) -> Trained:
         return Trained(Model.untrained(self._graph, f"{why} Nothing is predicted."))
 
-    def _context(self, stage: str, deadline: Deadline) -> FitContext:
-        advance = self._run.progress.stage(stage, self._graph.link_predicate_count)
-        return FitContext(self._run.processes.share_out, deadline, advance)
+    def _context(self, stage: str, deadline: Deadline, steps: int = 0) -> FitContext:
+        advance = self._run.progress.stage(stage, steps or self._graph.link_predicate_count)
+        return FitContext(self._run.processes.share_out, deadline, advance, self._run.text_model)
 
     def _examples(self) -> tuple[Examples | None, Ints]:
-        """The folds' examples, and how many held-out links of each predicate they were searched for."""
+        """The folds' examples, and the hidden links that they were searched for, each with how it was hidden."""
         graph, run, deadline = self._graph, self._run, self._deadline.share(_TIME_FOR_EXAMPLES)
         if kept := dict(run.checkpoint.load("examples") or {}):
             held_out = kept.pop("held_out")
             return Examples(**kept), held_out
-        parts, held_out = list[Examples](), np.zeros(graph.link_predicate_count, np.int64)
+        parts, held_out = list[Examples](), np.empty((0, 4), np.int64)
         for number, (fold, embedding) in enumerate(zip(self._folds, self._embeddings, strict=False)):
             if not run.processes.from_leader(lambda: deadline.passed):
                 view = GraphView(graph.with_links(fold.kept), self._text, embedding.before, run.device, run.effort)
-                evidence = EvidenceSet.fit(view, self._context("Finding rules", deadline.share(_TIME_FOR_RULES)))
+                context = self._context("Finding rules", deadline.share(_TIME_FOR_RULES))
+                evidence = EvidenceSet.fit(view, context, sources_of(self._columns))
                 context = self._context("Looking for the hidden links", deadline)
-                found, counts = gather_examples(evidence, self._columns, fold, run.seed + number, context)
-                parts, held_out, self._learned = parts + found, held_out + counts, evidence.save()
+                found, hidden = gather_examples(evidence, self._columns, fold, run.seed + number, context)
+                parts, held_out = parts + found, np.concatenate([held_out, hidden])
         self._was_hurried |= any(run.processes.gathered(deadline.passed))
         examples = joined(parts) if parts else None
         if examples and not self._was_hurried:
@@ -120,14 +124,27 @@ class ScorerTraining:
         run.progress.stage("Fitting the scores", 1)
         fitted = run.processes.from_leader(lambda: self._fit_adapter(run, examples, view))
         calibration, missing_share = calibrate(
-            run, self._folds[0], examples, fitted.unseen_logits, int(held_out.sum()), view, self._missing
+            run,
+            self._folds[0],
+            examples,
+            fitted.unseen_logits,
+            int((held_out[:, 3] == SINGLY).sum()),
+            view,
+            self._missing,
         )
-        context = self._context("Finding rules", self._deadline.share(_TIME_FOR_RULES))
-        if self._may_fit_all or not self._learned:
-            evidence = EvidenceSet.fit(view, context)
-        else:  # nothing is fitted to a holdout, so the fold's own rules serve
-            evidence = EvidenceSet.load(self._learned, view, context)
-        scorer = LinkScorer(evidence, fitted.weights, calibration)
+        context = self._context(
+            "Learning to place new entities", self._deadline.share(_TIME_FOR_NEWCOMERS), round_count(run)
+        )
+        learnable = replace(view, graph=view.counted_graph, embedded_links=None, counted_links=None, confidence_scale=1)
+        is_widened = config.adapter.kind == "widened"
+        for_newcomers, figures = (is_widened and train_placement(run, learnable, self._sources, context)) or (
+            None,
+            None,
+        )
+        evidence = EvidenceSet.fit(
+            view, self._context("Finding rules", self._deadline.share(_TIME_FOR_RULES)), self._sources
+        )
+        scorer = LinkScorer(evidence, fitted.weights, for_newcomers, calibration)
         table = scorer.whole_table(self._context("Scoring the missing links", self._deadline))
 
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
@@ -141,9 +158,10 @@ class ScorerTraining:
             embedding=view.embedding,
             sources=evidence.save(),
             adapter=fitted.weights,
+            newcomer_adapter=for_newcomers,
             calibration=calibration,
             table=table,
-            report=replace(recounted(report, graph, table), notes=tuple(notes)),
+            report=replace(recounted(report, graph, table), notes=tuple(notes), newcomers=figures),
             search=config.search,
             left_out=config.predicates.leave_out,
             effort=run.effort,
@@ -155,7 +173,7 @@ class ScorerTraining:
         graph, run, kept = self._graph, self._run, self._folds[0].kept
         fitted = None if self._may_fit_all or len(kept) == len(graph.links) else kept
         scale = (len(kept) / len(graph.links if fitted is None else fitted)) ** _CONFIDENCE_POWER
-        embedding = Embedding.mean_of([each.after for each in self._embeddings])
+        embedding = Embedding.mean_of([each.after for each in self._embeddings[: self._random_fold_count]])
         return GraphView(graph, self._text, embedding, run.device, run.effort, fitted, fitted, scale)
 
     def _fit_adapter(self, run: TrainingContext, examples: Examples, view: GraphView) -> FittedAdapter:
@@ -163,6 +181,8 @@ class ScorerTraining:
         if run.config.adapter.kind == "widened":
             return fit_adapter(run, examples, self._columns, deadline)
         embedding = self._embeddings[0].before
-        weights = AdapterWeights("affine", (), HIDING_KINDS, fit_affine(run, embedding, self._folds[0].kept, deadline))
+        weights = AdapterWeights(
+            "affine", self._columns, HIDING_KINDS, fit_affine(run, embedding, self._folds[0].kept, deadline)
+        )
         adapter = Adapter(weights, replace(view, embedding=embedding))
         return FittedAdapter(weights, adapter.logits(examples.links, lambda *_: examples.features))

@@ -8,8 +8,10 @@ from qase_sparql.models.evidence.protocol import EvidenceSource, Features, Propo
 from qase_sparql.models.evidence.reasons import COUNTS, STEPS, TERMS, Reason, Reasons
 from qase_sparql.models.evidence.view import GraphView, Slots
 from qase_sparql.models.evidence.votes import VOTE_FEATURES, Tally, Votes
+from qase_sparql.store.terms import RDF_TYPE
 
 _MEASURES = ("best_if_filled", "best_by_support")
+_CLARITY_WITHOUT_VALUE = 0.3
 
 
 class ConstantRuleSource(EvidenceSource):
@@ -44,7 +46,11 @@ class _ConstantVotes(SlotEvidence):
 
     def __init__(self, view: GraphView, slots: Slots) -> None:
         self._view, self._slots, self._rules = view, slots, view.traits.rules(slots.relation)
-        self._votes = Votes(slots, view.effort, list(map(self._tally, slots.in_chunks())), _MEASURES)
+        # That an entity has some predicate at all tells its class, but to a reader it explains no other link.
+        is_clear = view.traits.values[self._rules.traits] >= 0
+        is_clear |= slots.graph.predicates[slots.relation // 2] == RDF_TYPE
+        self._clarity = self._rules.confidence * np.where(is_clear, 1, _CLARITY_WITHOUT_VALUE)
+        self._votes = Votes(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
 
     def _tally(self, sources: Ints) -> Tally:
         slots, rules, stride = self._slots, self._rules, self._slots.graph.entity_count
@@ -60,7 +66,7 @@ class _ConstantVotes(SlotEvidence):
             slots.keys(sources[pairs // stride], pairs % stride),
             [filled, confidence * np.log(rules.support[used])],
         )
-        return Tally.of(slots, self._view.effort, pairs, used, (confidence, confidence), measures)
+        return Tally.of(slots, self._view.effort, pairs, used, (confidence, self._clarity[used]), measures)
 
     def candidates(self) -> Proposals:
         return self._votes.candidates()
@@ -71,7 +77,7 @@ class _ConstantVotes(SlotEvidence):
     def reasons(self, sources: Ints, targets: Ints) -> Reasons:
         reasons, rules, traits = Reasons.none(len(sources)), self._rules, self._view.traits
         places, used = self._votes.clearest_rules(sources, targets)
-        reasons.strengths[places] = rules.confidence[used]
+        reasons.strengths[places] = self._clarity[used]
         reasons.rows[places, TERMS.start] = traits.values[rules.traits[used]]
         reasons.rows[places, STEPS.start] = traits.relations[rules.traits[used]]
         reasons.rows[places, COUNTS] = np.column_stack([rules.support[used], rules.cases[used]])

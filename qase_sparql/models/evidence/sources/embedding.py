@@ -17,7 +17,7 @@ _FARTHEST_RUNNER_UP = 10
 class EmbeddingSource(EvidenceSource):
     """The embedding is trained beforehand and kept with the model, since the cones and the search use it too."""
 
-    name = "embedding"
+    name, serves_newcomers = "embedding", False
     feature_names = ("score", *(f"over_{each}" for each in _REFERENCES), "share_of_all", "share_of_unstored")
 
     def __init__(self, view: GraphView) -> None:
@@ -53,7 +53,7 @@ class _Ranking(SlotEvidence):
         owners = np.concatenate([owners, np.arange(len(sources))])
         columns = find(self._pool, np.concatenate([targets, sources]))
         scores[owners[columns >= 0], columns[columns >= 0]] = -np.inf
-        top, top_columns = scores.topk(min(view.effort.candidates_a_slot, len(self._pool)))
+        top, top_columns = scores.topk(min(self._slots.breadth, len(self._pool)))
         open_mass = scores.logsumexp(1).cpu().numpy().clip(_LOWEST_SCORE)
         top_scores = np.pad(top.cpu().numpy(), ((0, 0), (0, 2)), constant_values=-np.inf)
         rows, places = np.nonzero(np.isfinite(top_scores))

@@ -26,6 +26,7 @@ from qase_sparql.models.evidence.votes import VOTE_FEATURES, Tally, Votes
 
 _MEASURES = ("best_if_filled", "best_by_share", "best_by_repeats", "best_from_text", "best_from_links")
 _CLARITY_A_STEP = 0.8  # a reader follows a short path more easily, so a longer one must be that much surer
+_CLARITY_OF_A_FAR_MENTION = 0.4  # a name in the text, two links away from the end, is often a mere coincidence
 
 
 class PathRuleSource(EvidenceSource):
@@ -94,8 +95,11 @@ class _PathVotes(SlotEvidence):
     def __init__(self, source: PathRuleSource, slots: Slots) -> None:
         self._view, self._steps, self._slots = source.view, source.steps, slots
         self._rules = rules = source.rules.only(source.rules.heads == slots.relation)
-        self._clarity = rules.confidence * _CLARITY_A_STEP ** ((rules.bodies >= 0).sum(axis=1) - 1)
-        self._votes = Votes(slots, source.view.effort, list(map(self._tally, slots.in_chunks())), _MEASURES)
+        self._is_from_text = rules.bodies.max(axis=1) >= 2 * slots.graph.link_predicate_count
+        lengths = (rules.bodies >= 0).sum(axis=1)
+        self._clarity = rules.confidence * _CLARITY_A_STEP ** (lengths - 1)
+        self._clarity[self._is_from_text & (lengths > 2)] *= _CLARITY_OF_A_FAR_MENTION
+        self._votes = Votes(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
 
     def _tally(self, sources: Ints) -> Tally:
         slots, rules, scale = self._slots, self._rules, self._view.confidence_scale
@@ -105,7 +109,7 @@ class _PathVotes(SlotEvidence):
         shares = (paths / (np.bincount(walks, paths)[walks] + 1))[kept]
         pairs, used, repeats = slots.keys(sources[owners], targets)[kept], used[kept], np.log(paths[kept])
         confidence, filled = scale * rules.confidence[used], scale * rules.filled_confidence[used]
-        from_text = (rules.bodies.max(axis=1) >= 2 * slots.graph.link_predicate_count)[used]
+        from_text = self._is_from_text[used]
         measures = [filled, filled * shares, filled * repeats, confidence * from_text, confidence * ~from_text]
         return Tally.of(slots, self._view.effort, pairs, used, (confidence, self._clarity[used]), measures)
 
@@ -118,7 +122,7 @@ class _PathVotes(SlotEvidence):
     def reasons(self, sources: Ints, targets: Ints) -> Reasons:
         reasons, rules = Reasons.none(len(sources)), self._rules
         places, used = self._votes.clearest_rules(sources, targets)
-        reasons.strengths[places] = rules.confidence[used]
+        reasons.strengths[places] = self._clarity[used]
         reasons.rows[places, STEPS] = as_reason_steps(rules.bodies[used], self._slots.graph.link_predicate_count)
         reasons.rows[places, COUNTS] = np.column_stack([rules.support[used], rules.cases[used]])
         return reasons
