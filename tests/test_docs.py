@@ -31,6 +31,7 @@ def checkout(model_file, tmp_path):
     cached = cache_file(read_graph(load(CATALOGUE)))
     cached.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(model_file, cached)
+    shutil.copy(model_file, tmp_path / "catalogue.qase")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     with contextlib.chdir(tmp_path):
         yield tmp_path

@@ -8,7 +8,7 @@ PREFIXES = f"""@prefix : <{BASE}> . @prefix skos: <http://www.w3.org/2004/02/sko
 @prefix xl: <http://www.w3.org/2008/05/skos-xl#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
 """
 BROADER = "<http://www.w3.org/2004/02/skos/core#broader>"
-QUICK = {"embedding": {"folds": 2, "rank": 16, "epochs": 4}}
+QUICK = {"effort": 0.3, "embedding": {"folds": 2, "rank": 16, "epochs": 4}}
 _dice = random.Random(0)
 
 

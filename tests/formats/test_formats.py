@@ -37,6 +37,17 @@ def test_model_format_2():
         assert (str(row.t), float(row.qase_score)) == (BASE + best, pytest.approx(score, rel=0.01))
 
 
+def test_model_format_3():
+    graph, model, skos = HERE / "thesaurus.ttl", HERE / "model-3.safetensors", "http://www.w3.org/2004/02/skos/core#"
+    engine, parent = Engine(graph, model), (skos + "broader", BASE + "t103")
+    assert engine.score(BASE + "t9000", *parent) == 0.951144
+    assert "(new rtfotn)" in next(engine.suggest(predicate=parent[0])).reason
+    (row,) = engine.query("SELECT ?t { :t9000 skos:broader ?t }", method="qase", min_score=0, top_k=1)
+    assert float(row.qase_score) == pytest.approx(0.0003458, rel=0.01)
+    changed = Engine([graph, store_of(f':t9001 <{skos}prefLabel> "newer rtfotn" .')], model)
+    assert changed.score(BASE + "t9001", *parent) == pytest.approx(0.952, abs=0.005)
+
+
 def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):
     folder = tmp_path / "qase-sparql" / "0.1.0"
     folder.mkdir(parents=True)

@@ -86,7 +86,10 @@ def own_ratio(ranking: Ranking, candidates: Ints, links: Ints, held_out_share: f
         return 0
     ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(found, _OWN_PLATEAU_SHARE * found[-1])))
     misses = candidates[order[: top + 1][np.diff(found[: top + 1], prepend=0) == 0]]
-    recur = len(np.unique(misses, axis=0)) <= min(_RECURRENCE / folds, 0.8) * len(misses)
+    # The misses are a sample, in which a link that recurs in the folds may still show only once.
+    total, repeats = max(float(seen[top] - found[top]), 1), folds / _RECURRENCE
+    distinct_if_missing = total / repeats * (1 - max(1 - len(misses) / total, 0) ** repeats)
+    recur = len(np.unique(misses, axis=0)) <= min(distinct_if_missing, 0.8 * len(misses))
     is_loss = recur and evenness >= _OWN_PLATEAU and ratio * held_out_share <= _MOST_MISSING_A_STORED
     return _GAPS_THAT_ARE_REAL * ratio if is_loss else 0
 
