@@ -66,6 +66,7 @@ class Model:
                 np.zeros(2),
                 np.zeros(1),
                 np.ones(1),
+                ceilings=np.ones(2),
             ),
             table=LinkTable.empty(count),
             report=Report(Figures(len(graph.links), 0, 0, None, None), {}, None, (why,)),

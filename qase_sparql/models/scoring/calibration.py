@@ -11,8 +11,6 @@ HIDING_KINDS = ("singly", "with_slot", "with_twins", "until_next_release")
 SINGLY, WITH_SLOT, WITH_TWINS, UNTIL_NEXT_RELEASE = range(4)
 HIGHEST_SCORE = 0.99  # a guess is never certain
 _CAP_FROM = 0.85  # from here up, a chance is brought smoothly below the highest score
-_HIGHEST_ON_TRUST = 0.6  # about the share of the best guesses that are true in a graph that shows no loss
-_HIGHEST_FOR_AN_EMPTY_SLOT = 0.8  # however strong the rule, some empty slots are true exceptions
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,7 @@ class Calibration:
     kind_ratios: Floats  # [kinds]: k on trust for the ways of hiding whose loss no graph shows
     random_loss: Floats  # one number: the share of the true links that is missing at random
     confidence_scale: Floats  # one number, by which rules' confidences are multiplied: see `GraphView`
+    ceilings: Floats  # the highest score that trust alone gives, and that an empty slot alone gives
 
     def predicts(self, predicate: int) -> bool:
         return bool(self.ratios[predicate].sum() + self.trusted_ratios[predicate] > 0)
@@ -37,26 +36,25 @@ class Calibration:
     def scores(self, logits: Floats, predicate: Ints | int, trust: Floats | float = 1) -> Floats:
         """`trust` is how far each link deserves the benefit of the doubt."""
         odds = np.array([observed_odds(*each) for each in zip(logits.T, self.logits, self.log_odds, strict=True)])
-        with_slot = np.minimum(self.ratios[predicate, WITH_SLOT] * odds[WITH_SLOT], _HIGHEST_FOR_AN_EMPTY_SLOT)
+        with_slot = np.minimum(self.ratios[predicate, WITH_SLOT] * odds[WITH_SLOT], self.ceilings[1])
         shown = self.ratios[predicate, SINGLY] * odds[SINGLY] + with_slot
         trusted = self.trusted_ratios[predicate] * odds[SINGLY] + self.kind_ratios @ odds
-        return _score(shown, trust * trusted).astype(np.float32)
+        return self._score(shown, trust * trusted).astype(np.float32)
 
     def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
         """For answers that may lack a link of any of these predicates."""
-        return _score(
+        return self._score(
             self.ratios[predicates, SINGLY].mean() * odds, self.trusted_ratios[predicates].mean() * trust * odds
         )
+
+    def _score(self, shown: Floats, trusted: Floats) -> Floats:
+        """The benefit of the doubt alone never gives a high score."""
+        score, ceiling = soft_cap(shown), float(self.ceilings[0])
+        return np.asarray(score + (HIGHEST_SCORE - score) * ceiling * np.tanh(trusted / ceiling))
 
 
 def observed_odds(logits: Floats, knots: Floats, log_odds: Floats) -> Floats:
     return np.asarray(np.exp(np.interp(logits, knots, log_odds) + np.minimum(logits - knots[0], 0)))
-
-
-def _score(shown: Floats, trusted: Floats) -> Floats:
-    """The benefit of the doubt alone never gives a high score."""
-    score = soft_cap(shown)
-    return np.asarray(score + (HIGHEST_SCORE - score) * _HIGHEST_ON_TRUST * np.tanh(trusted / _HIGHEST_ON_TRUST))
 
 
 def soft_cap(chances: Floats) -> Floats:

@@ -45,6 +45,7 @@ def migrated(old: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[s
     arrays["evidence.path_rules.mentions"] = arrays.pop("table.mentions")
     arrays["calibration.confidence_scale"] = arrays.pop("calibration.thinning")
     arrays["calibration.kind_ratios"], arrays["calibration.random_loss"] = np.zeros(2), np.zeros(1)
+    arrays["calibration.ceilings"] = np.array([0.7, np.inf])
     arrays["table.reasons"] = _reasons(arrays["table.reasons"], len(old["predicates"]))
     return metadata, arrays
 
