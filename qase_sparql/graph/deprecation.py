@@ -11,9 +11,12 @@ from qase_sparql.store.terms import COMMON_PREFIXES, lexical_form, local_name
 _OWL, _OBO = COMMON_PREFIXES["owl"], "http://www.geneontology.org/formats/oboInOwl#"
 _FLAG = re.compile(r"(?i)(is_?)?(deprecated|obsolete)")  # owl:deprecated, and vocabularies' own copies of it
 _RETIRED_CLASSES = (f"<{_OWL}DeprecatedClass>", f"<{_OWL}DeprecatedProperty>", f"<{_OBO}ObsoleteClass>")
+# A plain "replaced by" is left out, since it is also said of ships and office holders.
+_RETIRED_BY = re.compile(r"(?i)(is[-_]?)?(superseded|revoked|obsoleted|deprecated)[-_]?by")
 _REPLACED_BY = (
-    *(f"<{scheme}://schema.org/supersededBy>" for scheme in ("http", "https")),
-    *(f"<{_OBO}replacedBy>", "<http://purl.obolibrary.org/obo/IAO_0100001>"),
+    f"<{_OBO}replacedBy>",
+    "<http://purl.obolibrary.org/obo/IAO_0100001>",
+    "<http://purl.org/dc/terms/isReplacedBy>",
 )
 
 
@@ -24,7 +27,11 @@ def deprecated_terms(graph: Graph) -> Bools:
     for subject, _, value in graph.values[np.isin(graph.values[:, 1], flags)].tolist():
         is_deprecated[subject] |= lexical_form(graph.terms[value]).lower() in ("true", "1")
     subjects, predicates, objects = graph.links.T
-    replaced_by = [graph.predicate_ids[iri] for iri in _REPLACED_BY if iri in graph.predicate_ids]
+    replaced_by = [
+        number
+        for number, iri in enumerate(graph.predicates)
+        if iri in _REPLACED_BY or _RETIRED_BY.fullmatch(local_name(iri))
+    ]
     classes = [graph.term_ids[iri] for iri in _RETIRED_CLASSES if iri in graph.term_ids]
     is_deprecated[subjects[np.isin(predicates, replaced_by) | np.isin(objects, classes)]] = True
     return is_deprecated

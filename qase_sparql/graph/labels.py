@@ -53,6 +53,14 @@ class Labels:
         is_plain = not label or _letters(label) in _letters(local_name(term)) or term in self._graph.predicate_ids
         return short if is_plain else f"{short} ({label})"
 
+    def in_prose(self, term: str) -> str:
+        """As `say`, but an IRI with no prefix, which would drown a sentence, goes by its label or its last part."""
+        if not (said := self.say(term)).startswith("<"):
+            return said
+        if term not in self._graph.predicate_ids and (label := self.label(term)):
+            return f"‘{label}’"  # noqa: RUF001
+        return name if _letters(name := local_name(term)) and not name.isdecimal() else said
+
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))

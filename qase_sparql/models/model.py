@@ -58,16 +58,7 @@ class Model:
             embedding=Embedding(np.zeros((graph.entity_count, 2), np.float32), np.zeros((2 * count, 2), np.float32)),
             sources={},
             adapter=None,
-            calibration=Calibration(
-                np.zeros((2, 1)),
-                np.zeros((2, 1)),
-                np.zeros((count, 2)),
-                np.zeros(count),
-                np.zeros(2),
-                np.zeros(1),
-                np.ones(1),
-                ceilings=np.ones(2),
-            ),
+            calibration=Calibration.of_nothing(count),
             table=LinkTable.empty(count),
             report=Report(Figures(len(graph.links), 0, 0, None, None), {}, None, (why,)),
         )

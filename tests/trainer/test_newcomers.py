@@ -84,6 +84,46 @@ def test_suggest_and_gaps_list_a_new_term_and_never_a_deprecated_one(trained, tm
     assert (len(ranked) > 300, BASE + "t105" in {str(row.o) for row in ranked}) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("predicate", "is_retired"),
+    [
+        (":revoked-by", True),
+        (":supersededBy", True),
+        ("<http://purl.org/dc/terms/isReplacedBy>", True),
+        (":replacedBy", False),
+    ],
+)
+def test_a_term_is_retired_by_a_link_to_its_successor(trained, predicate, is_retired):
+    more = graph_of(PREFIXES + NEWCOMERS["a class and a label"] + f":t103 {predicate} :t104 .")
+    parents = [str(row.o) for row in Engine([trained[0], more], trained[1]).query(PARENT, min_score=0)]
+    assert (BASE + "t103" not in parents) == is_retired
+
+
+def test_a_blank_node_is_no_target_however_alike(trained):
+    turtle = NEWCOMERS["a class and a label"] + "".join(
+        f":t{1000 + number} skos:broader [ a skos:Concept ] ." for number in range(3, 1200, 100)
+    )
+    engine = Engine([trained[0], graph_of(PREFIXES + turtle)], trained[1])
+    assert engine.model.table.links[:, [0, 2]].max() < len(engine.model.iris)
+
+
+def test_a_placed_term_is_offered_the_parent_that_its_name_asks_for():
+    """No link hints at it, and every other term has one parent or, at random, two."""
+    seconds = "".join(placed(1000 + 100 * (number % 12) + number % 29, (7 * number + 1) % 30) for number in range(60))
+    graph = graph_of(thesaurus() + seconds + term(9000, f"new {HEADS[3]}") + placed(9000, 17))
+    engine = Engine(graph, train(graph, method="cqd-a", config=QUICK))
+    first, second = engine.query(PARENT, mode="predicted", min_score=0, top_k=2)
+    assert (str(first.o), float(first.qase_score) > max(0.08, 3 * float(second.qase_score))) == (BASE + "t103", True)
+
+
+def test_a_reason_calls_an_iri_with_no_prefix_by_its_label(trained, tmp_path):
+    (source := tmp_path / "terms.nt").write_text(
+        graph_of(thesaurus() + NEWCOMERS["only a label"]).serialize(format="nt")
+    )
+    (found,) = Engine(source, trained[1]).suggest(subject=BASE + "t9000", predicate=BROADER[1:-1])
+    assert (f"\u2018new {HEADS[3]}\u2019" in found.reason, "http" in found.reason) == (True, False)
+
+
 def test_labels_on_nodes_of_their_own_are_text():
     graph = graph_of(thesaurus(is_xl=True) + NEWCOMERS["a label on a node"])
     engine = Engine(graph, train(graph, method="cqd-a", config=QUICK))

@@ -1,11 +1,11 @@
 """The links of one predicate that are worth scoring, with their features and reasons from both ends."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts
-from qase_sparql.models.evidence.evidence_set import ENDS, EvidenceSet, sources_of
+from qase_sparql.models.evidence.evidence_set import ENDS, NEWCOMER, EvidenceSet, sources_of
 from qase_sparql.models.evidence.protocol import Features, Proposals
 from qase_sparql.models.evidence.reasons import RELATION, SOURCE, Reasons
 from qase_sparql.models.evidence.view import Slots
@@ -31,9 +31,9 @@ class RelationEvidence:
         kept = chances >= self._least_chance
         return Proposals(sources[kept], targets[kept], chances[kept])
 
-    def features(self, sources: Ints, targets: Ints, prefix: str) -> Features:
+    def features(self, sources: Ints, targets: Ints) -> Features:
         return {
-            f"{prefix}.{source}.{name}": column
+            f"{source}.{name}": column
             for source, evidence in self._by_source.items()
             for name, column in evidence.features(sources, targets).items()
         }
@@ -54,7 +54,8 @@ class Candidates:
 
     def __init__(self, evidence: EvidenceSet, columns: Sequence[str], forward: Slots, backward: Slots) -> None:
         self.predicate, self._stride = forward.relation // 2, forward.graph.entity_count
-        self._ends = RelationEvidence(evidence, forward, columns), RelationEvidence(evidence, backward, columns)
+        of_objects = [column for column in columns if column.startswith(ENDS[1])]
+        self._ends = RelationEvidence(evidence, forward, columns), RelationEvidence(evidence, backward, of_objects)
         ahead, back = (end.candidates() for end in self._ends)
         pairs = np.append(forward.keys(ahead.sources, ahead.targets), forward.keys(back.targets, back.sources))
         order = np.argsort(pairs)
@@ -84,17 +85,16 @@ class Candidates:
         self.links, self.rough_chances = self.links[rows], self.rough_chances[rows]
 
     def features(self, links: Ints, columns: Sequence[str]) -> Floats:
-        """[links, columns]."""
+        """[links, columns]. A newcomer's columns are those of the subject."""
         subjects, _, objects = links.T
-        forward, backward = self._ends
-        return as_matrix(
-            forward.features(subjects, objects, ENDS[0]) | backward.features(objects, subjects, ENDS[1]), columns
-        )
+        forward, backward = self._ends[0].features(subjects, objects), self._ends[1].features(objects, subjects)
+        return as_matrix(columns, {ENDS[0]: forward, ENDS[1]: backward, NEWCOMER: forward})
 
     def reasons(self, links: Ints) -> Reasons:
         subjects, _, objects = links.T
         return self._ends[0].reasons(subjects, objects).or_stronger(self._ends[1].reasons(objects, subjects))
 
 
-def as_matrix(features: Features, columns: Sequence[str]) -> Floats:
-    return np.array([features[name] for name in columns], np.float32).T.copy()
+def as_matrix(columns: Sequence[str], by_end: Mapping[str, Features]) -> Floats:
+    found = [by_end[end][name] for end, name in (column.split(".", 1) for column in columns)]
+    return np.array(found, np.float32).T.copy()

@@ -33,16 +33,16 @@ class Citer:
         self.graph, self.labels = graph, labels
 
     def name(self, term: int) -> str:
-        return self.labels.say(self.graph.terms[term])
+        return self.labels.in_prose(self.graph.terms[term])
 
     def predicate(self, relation: int) -> str:
-        return self.labels.say(self.graph.predicates[relation // 2])
+        return self.labels.in_prose(self.graph.predicates[relation // 2])
 
     def step(self, source: int, relation: int, target: int) -> Explanation:
         """The triple that leads from the source to the target."""
         subject, value = (target, source) if relation % 2 else (source, target)
         triple = self.graph.terms[subject], self.graph.predicates[relation // 2], in_full(self.graph.terms[value])
-        return Explanation(" ".join(map(self.labels.say, triple)), (triple,))
+        return Explanation(" ".join(map(self.labels.in_prose, triple)), (triple,))
 
     def naming(self, entity: int) -> tuple[Triple, ...]:
         """The triples that give it the label by which it is called."""

@@ -17,7 +17,7 @@ from qase_sparql.store.terms import RDF_TYPE
 
 _FEWEST_MEMBERS = 5  # fewer show no habit
 _FEW_VALUES, _NEARLY_ALWAYS, _FEWEST_LINKS = 3, 0.8, 30  # what makes a predicate bookkeeping
-_UNPLACED_IS_USUAL, _UNPLACED_IS_RARE = 0.25, 0.5  # shares of a kind that are placed
+_UNPLACED_IS_USUAL, _UNPLACED_IS_RARE = 0.3, 0.7  # shares of a kind that are placed
 _STUB_IS_NEW = 0.3  # low enough that no link of a stub reaches the default score
 _HOST = re.compile(r"<[^:]*:(//)?[^/:#>]*")
 # Up to the local name, and with its prefix where a code follows, as in GO_0008150.

@@ -26,6 +26,7 @@ class NewcomerCandidates:
         asked = newcomers[(usual[newcomers] >= _LEAST_USUAL) & (slots.degrees[newcomers] == 0)]
         # A leaf can become a parent, so any entity of a fitting kind is a target.
         is_target = (opposite.is_plausible | (view.kinds.mean(opposite.degrees > 0) >= _LEAST_USUAL)) & may_be_target
+        is_target[view.graph.iri_count :] = False
         slots = slots.including(asked, asked[:0])
         slots = replace(slots, sources=asked, is_target=is_target, breadth=_BREADTH * slots.breadth)
         self._evidence = RelationEvidence(evidence, slots, columns)
@@ -40,7 +41,7 @@ class NewcomerCandidates:
         return np.column_stack([subjects, np.full(len(subjects), self.relation // 2), objects])
 
     def features(self, rows: Ints, columns: Sequence[str]) -> Floats:
-        return as_matrix(self._evidence.features(self.sources[rows], self.targets[rows], NEWCOMER), columns)
+        return as_matrix(columns, {NEWCOMER: self._evidence.features(self.sources[rows], self.targets[rows])})
 
     def reasons(self, rows: Ints) -> Reasons:
         return self._evidence.reasons(self.sources[rows], self.targets[rows])

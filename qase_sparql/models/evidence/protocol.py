@@ -94,8 +94,8 @@ class EvidenceSource(ABC):
     def for_slots(self, slots: Slots) -> SlotEvidence:
         """Does the work that candidates, features and reasons share."""
 
-    @staticmethod
-    def explain(reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
+    @classmethod
+    def explain(cls, reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
         """One of its own reasons in words, or None if the graph no longer bears it out.
 
         This runs while a query is answered, so a source's module must import neither torch nor scipy at its top.

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _LEAST_USUAL = 0.03  # an empty slot is plausible if this share of the entity's kind have the relation
 _EMPTY_A_FILLED, _FEWEST_EMPTY = 3, 200  # so that a rare relation does not ask about every entity
+_EMPTY_IN_ALL = 24_000  # shared among the predicates: a graph with few can afford to ask about more
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,9 @@ class GraphView:
         is_filled = self.graph.adjacency.degrees(np.arange(self.graph.entity_count), relation) > 0
         usual = usualness[:, 0] * np.sqrt(usualness[:, 1])
         empty = np.flatnonzero(~is_filled & (usualness[:, 0] >= _LEAST_USUAL))
-        most = _FEWEST_EMPTY + _EMPTY_A_FILLED * int(is_filled.sum())
+        most = max(
+            _FEWEST_EMPTY + _EMPTY_A_FILLED * int(is_filled.sum()), _EMPTY_IN_ALL // self.graph.link_predicate_count
+        )
         plausible = is_filled.copy()
         plausible[empty[np.argsort(-usual[empty], kind="stable")[:most]]] = True
         plausible[self.graph.iri_count :] = False

@@ -7,7 +7,7 @@ import numpy as np
 
 from qase_sparql.arrays import Floats, Ints, find, joined, rank_in_group, run_starts
 from qase_sparql.models.compute.effort import Effort
-from qase_sparql.models.evidence.protocol import Features, Proposals
+from qase_sparql.models.evidence.protocol import Features, Proposals, SlotEvidence
 from qase_sparql.models.evidence.view import Slots
 
 VOTE_FEATURES = ("best", "combined", "log_best", "log_doubt", "below_slots_best")
@@ -43,8 +43,8 @@ class Tally:
         return cls(pairs[starts[kept]], columns[kept], clearest[kept], ranks[kept])
 
 
-class Votes:
-    """The tallies of all the slots, to look pairs up in."""
+class Votes(SlotEvidence):
+    """The tallies of all the slots, to look pairs up in. A subclass casts the votes, and gives the reasons."""
 
     def __init__(self, slots: Slots, tallies: Sequence[Tally], measures: Sequence[str]) -> None:
         self._slots, self._measures = slots, measures

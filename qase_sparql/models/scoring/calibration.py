@@ -1,6 +1,6 @@
 """From the adapter's logits to a score: the chance that a link is true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,17 +29,35 @@ class Calibration:
     random_loss: Floats  # one number: the share of the true links that is missing at random
     confidence_scale: Floats  # one number, by which rules' confidences are multiplied: see `GraphView`
     ceilings: Floats  # the highest score that trust alone gives, and that an empty slot alone gives
+    # One number. What a link adds to its trust is this times the chance that it would have if its subject were new.
+    as_newcomer_weight: Floats = field(default_factory=lambda: np.zeros(1))
+
+    @classmethod
+    def of_nothing(cls, predicate_count: int) -> "Calibration":
+        """It predicts no link."""
+        return cls(
+            logits=np.zeros((2, 1)),
+            log_odds=np.zeros((2, 1)),
+            ratios=np.zeros((predicate_count, 2)),
+            trusted_ratios=np.zeros(predicate_count),
+            kind_ratios=np.zeros(2),
+            random_loss=np.zeros(1),
+            confidence_scale=np.ones(1),
+            ceilings=np.ones(2),
+        )
 
     def predicts(self, predicate: int) -> bool:
         return bool(self.ratios[predicate].sum() + self.trusted_ratios[predicate] > 0)
 
-    def scores(self, logits: Floats, predicate: Ints | int, trust: Floats | float = 1) -> Floats:
+    def scores(
+        self, logits: Floats, predicate: Ints | int, trust: Floats | float = 1, as_newcomer: Floats | float = 0
+    ) -> Floats:
         """`trust` is how far each link deserves the benefit of the doubt."""
         odds = np.array([observed_odds(*each) for each in zip(logits.T, self.logits, self.log_odds, strict=True)])
         with_slot = np.minimum(self.ratios[predicate, WITH_SLOT] * odds[WITH_SLOT], self.ceilings[1])
         shown = self.ratios[predicate, SINGLY] * odds[SINGLY] + with_slot
         trusted = self.trusted_ratios[predicate] * odds[SINGLY] + self.kind_ratios @ odds
-        return self._score(shown, trust * trusted).astype(np.float32)
+        return self._score(shown, trust * trusted + self.as_newcomer_weight * as_newcomer).astype(np.float32)
 
     def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
         """For answers that may lack a link of any of these predicates."""

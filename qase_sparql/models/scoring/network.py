@@ -1,6 +1,6 @@
 """Running the adapter, on a torch device."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -69,16 +69,13 @@ class Adapter:
         self._weights, self._view = weights, view
         self._network = AdapterNetwork(weights.arrays).to(view.device) if weights.kind == "widened" else None
 
-    def logits(self, links: Ints, features: Callable[[Ints, Sequence[str]], Floats]) -> Floats:
-        """[links, outputs]. `features` gives the named columns for some of the links."""
-        parts = [np.empty((0, len(self._weights.outputs)), np.float32)]
-        for some in chunks(links):
-            if self._network:
-                rows, lots = features(some, self._weights.columns), self._view.graph.pair_lots(some)
-                parts.append(self._network.logits(rows, some[:, 1], lots, self._weights.unseeing_members))
-            else:
-                parts.append(np.repeat(self._affine(some)[:, None], len(self._weights.outputs), axis=1))
-        return np.concatenate(parts)
+    def logits(self, links: Ints, features: Floats) -> Floats:
+        """[links, outputs]."""
+        if self._network:
+            lots = self._view.graph.pair_lots(links)
+            return self._network.logits(features, links[:, 1], lots, self._weights.unseeing_members)
+        logits = np.concatenate([np.empty(0, np.float32), *map(self._affine, chunks(links))])
+        return np.repeat(logits[:, None], len(self._weights.outputs), axis=1)
 
     def _affine(self, links: Ints) -> Floats:
         (subjects, predicates, objects), embedding, device = links.T, self._view.embedding, self._view.device

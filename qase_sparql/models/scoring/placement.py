@@ -24,10 +24,15 @@ class Placer:
     """Scores the usual slots of newcomers."""
 
     def __init__(self, evidence: EvidenceSet, weights: AdapterWeights, calibration: Calibration) -> None:
-        self._evidence, self._columns, view = evidence, weights.columns, evidence.view
+        self._evidence, self.columns, view = evidence, weights.columns, evidence.view
         self._network = AdapterNetwork(weights.arrays).to(view.device)
         self.newness = view.kinds.newness(float(calibration.random_loss[0]))
         self._doubt = _DOUBT_A_FLOOD * np.maximum(1 - view.kinds.placed_share - _USUAL_FLOOD, 0)
+
+    def logits(self, features: Floats, relation: int, members: int = 0) -> Floats:
+        """From so many of the adapter's members, or with 0 from all."""
+        relations = np.full(len(features), relation)
+        return self._network.logits(features, relations, 0 * relations, members)[:, 0]
 
     def scored(self, predicate: int, among: Ints | None) -> Iterator[tuple[NewcomerCandidates, Floats]]:
         """A link between two newcomers is scored from its subject."""
@@ -35,11 +40,10 @@ class Placer:
         is_live = ~self._evidence.view.is_deprecated
         for relation, may_be_target in ((2 * predicate, is_live), (2 * predicate + 1, is_live & (self.newness == 0))):
             for some in chunks(newcomers, _NEWCOMERS_AT_ONCE):
-                candidates = NewcomerCandidates(self._evidence, self._columns, relation, some, may_be_target)
+                candidates = NewcomerCandidates(self._evidence, self.columns, relation, some, may_be_target)
                 parts = [np.empty(0, np.float32)]
                 for rows in chunks(np.arange(len(candidates.sources))):
-                    features = candidates.features(rows, self._columns)
-                    parts.append(self._network.logits(features, np.full(len(rows), relation), 0 * rows, 0)[:, 0])
+                    parts.append(self.logits(candidates.features(rows, self.columns), relation))
                 logits = np.concatenate(parts) - self._doubt[candidates.sources]
                 scores = self.newness[candidates.sources] * soft_cap(expit(logits))
                 yield candidates, scores * np.minimum(scores / _LONG_SHOT, 1) ** 3 if relation % 2 else scores

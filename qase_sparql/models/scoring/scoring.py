@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from qase_sparql.arrays import Bools, Floats, Ints, joined, rank_in_group
+from qase_sparql.arrays import Bools, Floats, Ints, chunks, joined, rank_in_group
 from qase_sparql.models.compute.parallel import in_parallel
 from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
@@ -24,6 +25,7 @@ _LOWEST_FLOOR, _LINKS_BELOW_LISTING = 1e-7, 500_000
 # A large graph's floor rises, to keep the table within memory.
 _STORED_FOR_USUAL_FLOOR, _MOST_LINKS, _HIGHEST_FLOOR = 500_000, 5_000_000, 0.05
 _REASONS_SHARE = 0.4  # a reason that is worth less than this share of the score does not carry it alone
+_MEMBERS_FOR_A_SECOND_OPINION = 2  # it is asked of every candidate, and moves a score only a little
 _LINKS_NEAR_THE_FLOOR = 500  # on which the embedding's score at the floor is measured
 
 
@@ -58,15 +60,13 @@ class LinkScorer:
         for_newcomers: AdapterWeights | None,
         calibration: Calibration,
     ) -> None:
-        self._evidence, self._view, self._calibration, self._columns = (
-            evidence,
-            evidence.view,
-            calibration,
-            weights.columns,
-        )
+        self._evidence, self._view, self._calibration = evidence, evidence.view, calibration
         self._adapter, self._constraints = Adapter(weights, evidence.view), Constraints(evidence.view.graph)
         self._placer = Placer(evidence, for_newcomers, calibration) if for_newcomers else None
         self._newness = self._placer.newness if self._placer else np.zeros(evidence.view.graph.entity_count)
+        self._second_opinion = self._placer if calibration.as_newcomer_weight[0] else None
+        self._own_columns = len(weights.columns)
+        self._columns = weights.columns + (self._second_opinion.columns if self._second_opinion else ())
 
     def whole_table(self, context: FitContext) -> LinkTable:
         """The largest predicates go first. Any that time does not reach get no predictions."""
@@ -120,9 +120,8 @@ class LinkScorer:
     def _scored(self, candidates: Candidates, floor: float, focus: Ints | None, kept: list[_Scored]) -> _Scored:
         """These candidates and the newcomers', each with its best score, under the graph's own rules."""
         links, predicate = candidates.links, candidates.predicate
-        logits = self._adapter.logits(links, candidates.features)
-        scores = self._calibration.scores(logits, predicate, trust(self._view, predicate, links))
-        scores = scores * (1 - self._newness[links[:, [0, 2]]]).prod(axis=1)
+        scores = np.concatenate([np.empty(0), *(self._scores(candidates, some) for some in chunks(links))])
+        scores *= (1 - self._newness[links[:, [0, 2]]]).prod(axis=1)
         parts = [*kept, _Scored.above(floor, links, scores, lambda rows: candidates.reasons(links[rows]))]
         for own, own_scores in self._placer.scored(predicate, focus) if self._placer else ():
             parts.append(_Scored.above(floor, own.links(), own_scores, own.reasons))
@@ -133,6 +132,14 @@ class LinkScorer:
             subjects, _, objects = scored.links.T
             scored = replace(scored, scores=self._constraints.applied(predicate, subjects, objects, scored.scores))
         return scored.only(scored.scores >= floor)
+
+    def _scores(self, candidates: Candidates, links: Ints) -> Floats:
+        """Curators have made most links that others imply. So the newcomers' adapter, which goes by text, has a say."""
+        predicate, placer = candidates.predicate, self._second_opinion
+        own, newcomers = np.hsplit(candidates.features(links, self._columns), [self._own_columns])
+        as_newcomer = expit(placer.logits(newcomers, 2 * predicate, _MEMBERS_FOR_A_SECOND_OPINION)) if placer else 0
+        logits = self._adapter.logits(links, own)
+        return self._calibration.scores(logits, predicate, trust(self._view, predicate, links), as_newcomer)
 
     def _tail_offset(self, predicate: int, scored: _Scored, floor: float) -> float:
         """The embedding's score of a link at the floor."""

@@ -104,3 +104,7 @@ class Documents:
                 entities.append(owners[: len(last)][is_whole])
                 grams.append(hashes[is_whole])
         return SparseVectors.tf_idf(np.concatenate(entities), np.concatenate(grams), self._count)
+
+    @cached_property
+    def text_vectors(self) -> SparseVectors:
+        return self.word_vectors.beside(self.character_vectors)

@@ -34,7 +34,7 @@ class DenseVectors:
     def nearest(self, entities: Ints, pool: Ints, count: int, effort: Effort) -> Neighbours:
         if len(pool) > effort.pool or not len(pool) or not len(entities):
             owners, others, _ = self.by_words.nearest(entities, pool, _SHORTLIST * count, effort)
-            similarities = self._between(owners, others)
+            similarities = self.between(owners, others)
             order = np.lexsort((-similarities, owners))
             order = order[rank_in_group(owners[order], similarities[order]) < count]
             return without_selves(owners[order], others[order], similarities[order])
@@ -43,7 +43,7 @@ class DenseVectors:
         similarities, places = (torch.cat(column).cpu().numpy().ravel() for column in zip(*found, strict=True))
         return without_selves(np.repeat(entities, count), pool[places], similarities)
 
-    def _between(self, entities: Ints, others: Ints) -> Floats:
+    def between(self, entities: Ints, others: Ints) -> Floats:
         parts = [
             (self.matrix[entities[rows]] * self.matrix[others[rows]]).sum(1) for rows in chunks(np.arange(len(others)))
         ]

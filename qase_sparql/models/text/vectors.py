@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, rank_in_group
+from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group
 from qase_sparql.models.compute.effort import Effort
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ class Vectors(Protocol):
 
     def nearest(self, entities: Ints, pool: Ints, count: int, effort: Effort) -> Neighbours:
         """Among the pool, never the entity itself."""
+
+    def between(self, entities: Ints, others: Ints) -> Floats:
+        """The similarity of each pair."""
 
 
 def without_selves(entities: Ints, others: Ints, similarities: Floats) -> Neighbours:
@@ -63,6 +66,19 @@ class SparseVectors:
         kept = kept[rank_in_group(entities[kept], weights[kept]) < _MOST_FEATURES]
         places = entities[kept].astype(np.int32), features[kept].astype(np.int32)
         return cls(sparse.csr_array((weights[kept].astype(np.float32), places), shape=(entity_count, width)))
+
+    def beside(self, other: "SparseVectors") -> "SparseVectors":
+        """Vectors whose similarity is the mean of the two."""
+        from scipy import sparse
+
+        return SparseVectors(sparse.hstack([self.matrix, other.matrix], format="csr") * np.float32(0.5**0.5))
+
+    def between(self, entities: Ints, others: Ints) -> Floats:
+        parts: list[Floats] = [
+            self.matrix[entities[rows]].multiply(self.matrix[others[rows]]).sum(axis=1)
+            for rows in chunks(np.arange(len(others)))
+        ]
+        return np.concatenate([np.empty(0, np.float32), *parts])
 
     def nearest(self, entities: Ints, pool: Ints, count: int, effort: Effort) -> Neighbours:
         from scipy import sparse

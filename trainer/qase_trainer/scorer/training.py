@@ -185,4 +185,4 @@ class ScorerTraining:
             "affine", self._columns, HIDING_KINDS, fit_affine(run, embedding, self._folds[0].kept, deadline)
         )
         adapter = Adapter(weights, replace(view, embedding=embedding))
-        return FittedAdapter(weights, adapter.logits(examples.links, lambda *_: examples.features))
+        return FittedAdapter(weights, adapter.logits(examples.links, examples.features))

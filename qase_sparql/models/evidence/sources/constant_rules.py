@@ -4,7 +4,7 @@ import numpy as np
 
 from qase_sparql.arrays import Ints, matches
 from qase_sparql.models.evidence.citing import Citer, Explanation
-from qase_sparql.models.evidence.protocol import EvidenceSource, Features, Proposals, SlotEvidence, SourceState
+from qase_sparql.models.evidence.protocol import EvidenceSource, SlotEvidence, SourceState
 from qase_sparql.models.evidence.reasons import COUNTS, STEPS, TERMS, Reason, Reasons
 from qase_sparql.models.evidence.view import GraphView, Slots
 from qase_sparql.models.evidence.votes import VOTE_FEATURES, Tally, Votes
@@ -26,8 +26,8 @@ class ConstantRuleSource(EvidenceSource):
     def for_slots(self, slots: Slots) -> SlotEvidence:
         return _ConstantVotes(self.view, slots)
 
-    @staticmethod
-    def explain(reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
+    @classmethod
+    def explain(cls, reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
         graph, (step,) = citer.graph, reason.steps
         values = [value for predicate, value in citer.labels.values_of(source) if 2 * predicate == step]
         if step // 2 < graph.link_predicate_count:
@@ -36,12 +36,12 @@ class ConstantRuleSource(EvidenceSource):
             return None
         premise = citer.step(source, step, values[0])
         if not reason.terms:
-            role = "is the value of a" if step % 2 else "has a"
+            role = "is some entity's value for" if step % 2 else "has a value for"
             premise = Explanation(f"{citer.name(source)} {role} {citer.predicate(step)}", premise.triples)
         return Explanation.by_rule([premise], *reason.counts)
 
 
-class _ConstantVotes(SlotEvidence):
+class _ConstantVotes(Votes):
     """Each trait of a slot's entity votes for the targets that go with it."""
 
     def __init__(self, view: GraphView, slots: Slots) -> None:
@@ -50,7 +50,7 @@ class _ConstantVotes(SlotEvidence):
         is_clear = view.traits.values[self._rules.traits] >= 0
         is_clear |= slots.graph.predicates[slots.relation // 2] == RDF_TYPE
         self._clarity = self._rules.confidence * np.where(is_clear, 1, _CLARITY_WITHOUT_VALUE)
-        self._votes = Votes(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
+        super().__init__(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
 
     def _tally(self, sources: Ints) -> Tally:
         slots, rules, stride = self._slots, self._rules, self._slots.graph.entity_count
@@ -68,15 +68,9 @@ class _ConstantVotes(SlotEvidence):
         )
         return Tally.of(slots, self._view.effort, pairs, used, (confidence, self._clarity[used]), measures)
 
-    def candidates(self) -> Proposals:
-        return self._votes.candidates()
-
-    def features(self, sources: Ints, targets: Ints) -> Features:
-        return self._votes.features(sources, targets)
-
     def reasons(self, sources: Ints, targets: Ints) -> Reasons:
         reasons, rules, traits = Reasons.none(len(sources)), self._rules, self._view.traits
-        places, used = self._votes.clearest_rules(sources, targets)
+        places, used = self.clearest_rules(sources, targets)
         reasons.strengths[places] = self._clarity[used]
         reasons.rows[places, TERMS.start] = traits.values[rules.traits[used]]
         reasons.rows[places, STEPS.start] = traits.relations[rules.traits[used]]

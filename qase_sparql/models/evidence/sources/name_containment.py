@@ -70,8 +70,8 @@ class NameContainment(EvidenceSource, SlotEvidence):
         reasons.strengths[inside | around], reasons.rows[:, COUNTS.start] = _STRENGTH, ~inside
         return reasons
 
-    @staticmethod
-    def explain(reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
+    @classmethod
+    def explain(cls, reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
         inner, outer = (source, target) if reason.counts[0] else (target, source)
         if quote := citer.quote(outer, inner):
             return Explanation(f"Because {quote.text}, which holds the name of {citer.name(inner)}.", quote.triples)

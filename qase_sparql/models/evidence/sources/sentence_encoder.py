@@ -2,16 +2,15 @@
 
 from typing import Self
 
-from qase_sparql.models.evidence.protocol import FitContext, SourceState
+from qase_sparql.models.evidence.protocol import EvidenceSource, FitContext, SourceState
 from qase_sparql.models.evidence.sources.similar_entities import LookAlikeSource
+from qase_sparql.models.evidence.sources.text_regression import RegressionSource
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.text.vectors import Vectors
 
 
-class SimilarMeaning(LookAlikeSource):
+class _EncodedText(EvidenceSource):
     """The model file names the encoder, and holds neither it nor its vectors."""
-
-    name = "similar_meaning"
 
     def __init__(self, view: GraphView, text_model: str) -> None:
         super().__init__(view)
@@ -36,3 +35,15 @@ class SimilarMeaning(LookAlikeSource):
     @property
     def vectors(self) -> Vectors:
         return self._vectors
+
+
+class SimilarMeaning(_EncodedText, LookAlikeSource):
+    """The plain votes."""
+
+    name, likeness = "similar_meaning", "is close in meaning to"
+
+
+class MeaningRegression(_EncodedText, RegressionSource):
+    """The fitted votes."""
+
+    name = "meaning_regression"

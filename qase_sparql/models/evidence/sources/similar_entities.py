@@ -9,11 +9,12 @@ from typing import ClassVar
 import numpy as np
 
 from qase_sparql.arrays import Floats, Ints, find, rank_in_group, run_starts
+from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.evidence.citing import Citer, Explanation
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, Proposals, SlotEvidence, SourceState
 from qase_sparql.models.evidence.reasons import COUNTS, TERMS, UNUSED, Reason, Reasons
 from qase_sparql.models.evidence.view import GraphView, Slots
-from qase_sparql.models.text.vectors import Vectors
+from qase_sparql.models.text.vectors import Neighbours, Vectors
 
 _SHARPNESS = 3  # a vote weighs this power of the similarity, so that a few close look-alikes outvote many far ones
 _WIDEST_VOTER = 200  # values; one with more would cost much, and single none out
@@ -29,6 +30,7 @@ class LookAlikeSource(EvidenceSource):
         *("nearest_voter", "below_nearest_holder", "nearest_holder", "best_share"),
     )
 
+    likeness: ClassVar[str]  # how a reason says it
     clarity: ClassVar[float] = 1  # how readily a reader sees this kind of likeness, which weighs it as a reason
 
     @property
@@ -38,8 +40,8 @@ class LookAlikeSource(EvidenceSource):
     def for_slots(self, slots: Slots) -> SlotEvidence:
         return _LookAlikes(self.view, self.vectors, slots, self.clarity)
 
-    @staticmethod
-    def explain(reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
+    @classmethod
+    def explain(cls, reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
         voters, adjacency = np.array(reason.terms), citer.graph.adjacency
         if not adjacency.contains(voters, reason.relation, np.full(len(voters), target)).all():
             return None
@@ -51,13 +53,13 @@ class LookAlikeSource(EvidenceSource):
             link = f"which {'has' if is_one else 'both have'} {predicate} {value}"
         record = f" That holds for {agreeing} of its {close} closest look-alikes." * (close > 2)
         triples = (citer.step(voter, reason.relation, target).triples[0] for voter in reason.terms)
-        return Explanation(f"Because {citer.name(source)} is like {names}, {link}.{record}", tuple(triples))
+        return Explanation(f"Because {citer.name(source)} {cls.likeness} {names}, {link}.{record}", tuple(triples))
 
 
 class SimilarWords(LookAlikeSource):
     """Alike in the words of their names and descriptions."""
 
-    name = "similar_words"
+    name, likeness = "similar_words", "shares words with"
 
     @property
     def vectors(self) -> Vectors:
@@ -67,7 +69,7 @@ class SimilarWords(LookAlikeSource):
 class SimilarNames(LookAlikeSource):
     """Alike in the spelling of their names."""
 
-    name = "similar_names"
+    name, likeness = "similar_names", "is named like"
 
     @property
     def vectors(self) -> Vectors:
@@ -77,11 +79,17 @@ class SimilarNames(LookAlikeSource):
 class SimilarTraits(LookAlikeSource):
     """Alike in their links and categories."""
 
-    name, clarity = "similar_traits", 0.7
+    name, likeness, clarity = "similar_traits", "shares other values with", 0.7
 
     @property
     def vectors(self) -> Vectors:
         return self.view.traits.vectors
+
+
+def nearest_voters(vectors: Vectors, slots: Slots, effort: Effort) -> Neighbours:
+    """For each slot, the most similar entities that have the relation."""
+    holders = np.flatnonzero((slots.degrees > 0) & (slots.degrees <= _WIDEST_VOTER) & slots.is_plausible)
+    return vectors.nearest(slots.sources, holders, effort.voters, effort)
 
 
 class _LookAlikes(SlotEvidence):
@@ -95,8 +103,7 @@ class _LookAlikes(SlotEvidence):
         self._similar = Proposals(similar.entities[kept], similar.others[kept], similar.similarities[kept])
         self._most_similar = self._for_each_slot(np.maximum, self._similar.sources, self._similar.rough_chances)
 
-        holders = np.flatnonzero((slots.degrees > 0) & (slots.degrees <= _WIDEST_VOTER) & slots.is_plausible)
-        owners, voters, similarities = vectors.nearest(slots.sources, holders, view.effort.voters, view.effort)
+        owners, voters, similarities = nearest_voters(vectors, slots, view.effort)
         self._nearest_holder = self._for_each_slot(np.maximum, owners, similarities)
         self._weight = np.bincount(slots.rows[owners], similarities**_SHARPNESS, count)
         is_close = similarities >= _CLOSE * self._nearest_holder[slots.rows[owners]]

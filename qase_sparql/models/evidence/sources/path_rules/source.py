@@ -8,14 +8,7 @@ import numpy as np
 from qase_sparql.arrays import Ints, joined
 from qase_sparql.graph.delta import relations_of
 from qase_sparql.models.evidence.citing import Citer, Explanation
-from qase_sparql.models.evidence.protocol import (
-    EvidenceSource,
-    Features,
-    FitContext,
-    Proposals,
-    SlotEvidence,
-    SourceState,
-)
+from qase_sparql.models.evidence.protocol import EvidenceSource, FitContext, SlotEvidence, SourceState
 from qase_sparql.models.evidence.reasons import COUNTS, STEPS, Reason, Reasons
 from qase_sparql.models.evidence.sources.path_rules.mining import Miner
 from qase_sparql.models.evidence.sources.path_rules.paths import PathRules, walk
@@ -26,7 +19,7 @@ from qase_sparql.models.evidence.votes import VOTE_FEATURES, Tally, Votes
 
 _MEASURES = ("best_if_filled", "best_by_share", "best_by_repeats", "best_from_text", "best_from_links")
 _CLARITY_A_STEP = 0.8  # a reader follows a short path more easily, so a longer one must be that much surer
-_CLARITY_OF_A_FAR_MENTION = 0.4  # a name in the text, two links away from the end, is often a mere coincidence
+_CLARITY_PAST_A_MENTION = 0.55  # for each further step: a name in the text that is not the end's own is often chance
 
 
 class PathRuleSource(EvidenceSource):
@@ -84,12 +77,12 @@ class PathRuleSource(EvidenceSource):
     def for_slots(self, slots: Slots) -> SlotEvidence:
         return _PathVotes(self, slots)
 
-    @staticmethod
-    def explain(reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
+    @classmethod
+    def explain(cls, reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:
         return explain_path(reason, source, target, state, citer)
 
 
-class _PathVotes(SlotEvidence):
+class _PathVotes(Votes):
     """Each rule votes for the targets that its paths lead to."""
 
     def __init__(self, source: PathRuleSource, slots: Slots) -> None:
@@ -97,9 +90,9 @@ class _PathVotes(SlotEvidence):
         self._rules = rules = source.rules.only(source.rules.heads == slots.relation)
         self._is_from_text = rules.bodies.max(axis=1) >= 2 * slots.graph.link_predicate_count
         lengths = (rules.bodies >= 0).sum(axis=1)
-        self._clarity = rules.confidence * _CLARITY_A_STEP ** (lengths - 1)
-        self._clarity[self._is_from_text & (lengths > 2)] *= _CLARITY_OF_A_FAR_MENTION
-        self._votes = Votes(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
+        a_step = _CLARITY_A_STEP * np.where(self._is_from_text, _CLARITY_PAST_A_MENTION, 1)
+        self._clarity = rules.confidence * a_step ** (lengths - 1)
+        super().__init__(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
 
     def _tally(self, sources: Ints) -> Tally:
         slots, rules, scale = self._slots, self._rules, self._view.confidence_scale
@@ -113,15 +106,9 @@ class _PathVotes(SlotEvidence):
         measures = [filled, filled * shares, filled * repeats, confidence * from_text, confidence * ~from_text]
         return Tally.of(slots, self._view.effort, pairs, used, (confidence, self._clarity[used]), measures)
 
-    def candidates(self) -> Proposals:
-        return self._votes.candidates()
-
-    def features(self, sources: Ints, targets: Ints) -> Features:
-        return self._votes.features(sources, targets)
-
     def reasons(self, sources: Ints, targets: Ints) -> Reasons:
         reasons, rules = Reasons.none(len(sources)), self._rules
-        places, used = self._votes.clearest_rules(sources, targets)
+        places, used = self.clearest_rules(sources, targets)
         reasons.strengths[places] = self._clarity[used]
         reasons.rows[places, STEPS] = as_reason_steps(rules.bodies[used], self._slots.graph.link_predicate_count)
         reasons.rows[places, COUNTS] = np.column_stack([rules.support[used], rules.cases[used]])
