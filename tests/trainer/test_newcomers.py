@@ -3,12 +3,13 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import rdflib
 
-from qase_sparql import Engine, QaseError
+from qase_sparql import Engine, Model, QaseError
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.models.text import encoder
 from qase_sparql.store.sources import load
@@ -100,20 +101,21 @@ def test_a_term_is_retired_by_a_link_to_its_successor(trained, predicate, is_ret
 
 
 def test_a_blank_node_is_no_target_however_alike(trained):
-    turtle = NEWCOMERS["a class and a label"] + "".join(
-        f":t{1000 + number} skos:broader [ a skos:Concept ] ." for number in range(3, 1200, 100)
-    )
+    turtle = NEWCOMERS["a class and a label"] + f'_:b a skos:Concept ; skos:prefLabel "{HEADS[3]}" .'
+    turtle += "".join(f":t{number} skos:broader _:b ." for number in range(1003, 2200, 100))
     engine = Engine([trained[0], graph_of(PREFIXES + turtle)], trained[1])
     assert engine.model.table.links[:, [0, 2]].max() < len(engine.model.iris)
 
 
-def test_a_placed_term_is_offered_the_parent_that_its_name_asks_for():
-    """No link hints at it, and every other term has one parent or, at random, two."""
-    seconds = "".join(placed(1000 + 100 * (number % 12) + number % 29, (7 * number + 1) % 30) for number in range(60))
-    graph = graph_of(thesaurus() + seconds + term(9000, f"new {HEADS[3]}") + placed(9000, 17))
-    engine = Engine(graph, train(graph, method="cqd-a", config=QUICK))
-    first, second = engine.query(PARENT, mode="predicted", min_score=0, top_k=2)
-    assert (str(first.o), float(first.qase_score) > max(0.08, 3 * float(second.qase_score))) == (BASE + "t103", True)
+def test_a_placed_term_gains_a_tenth_of_the_chance_that_its_text_would_give_a_new_one(trained):
+    """With the other adapter muted. A third of the terms get a second parent, so that the graph's rules allow one."""
+    seconds = "".join(placed(1000 + 100 * (number % 4) + number // 4, (number // 4 + 9) % 30) for number in range(120))
+    sources = [trained[0], graph_of(PREFIXES + seconds + term(9000, f"new {HEADS[3]}") + placed(9000, 17))]
+    model = Model.load(trained[1])
+    muted = {name: 1e-9 * getattr(model.calibration, name) for name in ("ratios", "trusted_ratios", "kind_ratios")}
+    engine = Engine(sources, replace(model, calibration=replace(model.calibration, **muted)))
+    own, other = (engine.score(BASE + "t9000", BROADER[1:-1], BASE + parent) for parent in ("t103", "t104"))
+    assert (0.05 < own <= 0.1, other < 0.001) == (True, True)
 
 
 def test_a_reason_calls_an_iri_with_no_prefix_by_its_label(trained, tmp_path):
