@@ -29,7 +29,7 @@ class Calibration:
     random_loss: Floats  # one number: the share of the true links that is missing at random
     confidence_scale: Floats  # one number, by which rules' confidences are multiplied: see `GraphView`
     ceilings: Floats  # the highest score that trust alone gives, and that an empty slot alone gives
-    # One number. What a link adds to its trust is this times the chance that it would have if its subject were new.
+    # One number. A link scores at least this times the chance that it would have if its subject were new.
     as_newcomer_weight: Floats = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
@@ -57,7 +57,9 @@ class Calibration:
         with_slot = np.minimum(self.ratios[predicate, WITH_SLOT] * odds[WITH_SLOT], self.ceilings[1])
         shown = self.ratios[predicate, SINGLY] * odds[SINGLY] + with_slot
         trusted = self.trusted_ratios[predicate] * odds[SINGLY] + self.kind_ratios @ odds
-        return self._score(shown, trust * trusted + self.as_newcomer_weight * as_newcomer).astype(np.float32)
+        own = self._score(shown, trust * trusted)
+        # Both rest partly on the same evidence, so the second lifts a low score and hardly moves a high one.
+        return np.asarray(np.minimum(np.hypot(own, self.as_newcomer_weight * as_newcomer), HIGHEST_SCORE), np.float32)
 
     def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
         """For answers that may lack a link of any of these predicates."""

@@ -23,7 +23,7 @@ _BATCH = 512
 _LEARNING_RATE = 6e-3
 _WARM_UP = 30  # steps
 # A small graph shows the same few missing links in every fold, and needs more weight decay not to memorise them.
-_DECAY, _LINKS_FOR_UNIT_DECAY = (0.4, 2), 5000
+_DECAY, _LINKS_FOR_UNIT_DECAY = (0.4, 5), 7000
 _PASSES = 8
 _STEPS = (300, 4000)  # the fewest that converge, and the most that still gain
 _LEAST_SPREAD = 0.3  # a feature that hardly varies in the folds may be a little off in the whole graph
@@ -42,7 +42,14 @@ class AdapterFit:
     """One network being fitted. Examples fall into shares by their lots; `unseeing` members leave out each."""
 
     def __init__(
-        self, run: TrainingContext, examples: Examples, outputs: int, biases: int, lots: Ints, unseeing: int
+        self,
+        run: TrainingContext,
+        examples: Examples,
+        outputs: int,
+        biases: int,
+        lots: Ints,
+        unseeing: int,
+        decay: float,
     ) -> None:
         """`biases` is how many predicates or relations the middle column of the examples' links can name."""
         self._examples, self._lots, self._unseeing, self._device = examples, lots, unseeing, run.device
@@ -55,7 +62,6 @@ class AdapterFit:
             torch.from_numpy(each).to(run.device) for each in (examples.features, examples.links[:, 1])
         )
         self.network = AdapterNetwork(self._initial_arrays(outputs, biases)).to(run.device)
-        decay = float(np.clip(_LINKS_FOR_UNIT_DECAY / len(run.graph.links), *_DECAY))
         groups = [
             {"params": [weight], "weight_decay": 0 if name.endswith("bias") else decay}
             for name, weight in self.network.named_parameters()
@@ -109,7 +115,8 @@ class AdapterFit:
 def fit_adapter(run: TrainingContext, examples: Examples, columns: Sequence[str], deadline: Deadline) -> FittedAdapter:
     # A link and its inverse go the same way, or one would give the other away.
     lots = run.graph.pair_lots(examples.links)
-    fit = AdapterFit(run, examples, len(HIDING_KINDS), run.graph.link_predicate_count, lots, _UNSEEING)
+    decay = float(np.clip((_LINKS_FOR_UNIT_DECAY / len(run.graph.links)) ** 2, *_DECAY))
+    fit = AdapterFit(run, examples, len(HIDING_KINDS), run.graph.link_predicate_count, lots, _UNSEEING, decay)
     pools = list(map(np.flatnonzero, fit.is_seen))
     # A step between releases shows only what was added, and a random fold only the other kinds.
     is_possible = (np.arange(len(HIDING_KINDS)) == UNTIL_NEXT_RELEASE) == examples.from_history[:, None]

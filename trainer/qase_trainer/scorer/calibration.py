@@ -13,6 +13,7 @@ from qase_sparql.models.scoring.calibration import (
     WITH_SLOT,
     WITH_TWINS,
     Calibration,
+    observed_odds,
 )
 from qase_trainer.hiding.folds import SINGLE_SHARE, TWIN_SHARE, Fold, can_be_predicted
 from qase_trainer.runtime.context import TrainingContext
@@ -28,6 +29,7 @@ _HIGHEST_FOR_AN_EMPTY_SLOT = 0.8  # however strong the rule, some empty slots ar
 _HITS_A_BAND = 25  # so that a band's odds are known to within a fifth
 _MOST_BANDS = 16
 _DOUBT = 4  # imagined misses added to each band, so that weak evidence gives low scores
+_CORRECTED_FROM, _IMAGINED_HITS = 0.3, 30  # a score, and what keeps a rare predicate near the common curve
 _SLOPE = 0.02  # keeps the adapter's order where the observed odds are level
 
 
@@ -50,6 +52,7 @@ def calibrate(
     def observed(kind: int, rows: Ints) -> tuple[Floats, Bools, Floats]:
         return logits[rows, kind], examples.held_out[rows], examples.weights[rows]
 
+    curves = [fit_odds(*observed(kind, rows)) for kind, rows in enumerate(about)]
     held_out_share = len(fold.held_out) / int(can_be_predicted(graph, graph.links).sum())
     ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
     if missing is None:
@@ -69,7 +72,10 @@ def calibrate(
     for predicate in (graph.link_predicate_ids[iri] for iri in never if iri in graph.link_predicate_ids):
         ratios[predicate] = trusted[predicate] = 0
     ratios[leads_to_text(graph)] = trusted[leads_to_text(graph)] = 0
-    curves = [fit_odds(*observed(kind, rows)) for kind, rows in enumerate(about)]
+    for predicate, kind in np.argwhere(ratios).tolist():
+        own_logits, hits, weights = observed(kind, rows_of(kind, predicate))
+        odds = observed_odds(own_logits, *curves[kind])
+        ratios[predicate, kind] *= odds_correction(odds, hits, weights, ratios[predicate, kind])
     knots, log_odds = map(np.array, zip(*curves, strict=True))
     # Random loss seldom takes a link's twins too, so such gaps are never shown, and count on trust alone.
     kind_ratios, loss = np.zeros(len(HIDING_KINDS)), 1 - 1 / (1 + ratio * held_out_share)
@@ -89,6 +95,13 @@ def calibrate(
         as_newcomer_weight=np.array([_TRUST_AS_NEWCOMER]),
     )
     return calibration, loss
+
+
+def odds_correction(odds: Floats, hits: Bools, weights: Floats, ratio: float) -> float:
+    """One curve serves all predicates. This is how far off it is for one, among the links that would score well."""
+    rows = ratio * odds >= _CORRECTED_FROM
+    expected = (odds * weights)[rows & ~hits].sum()
+    return float((hits[rows].sum() + _IMAGINED_HITS) / (expected + _IMAGINED_HITS))
 
 
 def fit_odds(logits: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Floats]:

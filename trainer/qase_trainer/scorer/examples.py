@@ -12,11 +12,12 @@ from qase_sparql.models.evidence.protocol import FitContext
 from qase_sparql.models.evidence.view import Slots
 from qase_sparql.models.scoring.calibration import UNTIL_NEXT_RELEASE, WITH_SLOT
 from qase_trainer.hiding.folds import Fold
+from qase_trainer.scorer.negatives import draw_negatives, likeness_to_hits
 
 # All held-out candidates are examples. Of the others, a sample is drawn and weighted back.
 _NEGATIVES_A_POSITIVE = 14
 _FEWEST_NEGATIVES = 200
-_LEAST_HARDNESS = 0.003  # gives even a hopeless candidate some chance of being drawn
+_FIRST_DRAW = 60_000  # of a predicate's candidates get their features, by which the hardest are then picked
 # More held-out links than these teach the adapter nothing more, so of a large graph only some slots are looked at.
 _ENOUGH_HELD_OUT = 25_000
 _ENOUGH_FOR_A_PREDICATE = 500
@@ -68,14 +69,14 @@ def gather_examples(
         own = own[subjects[own[:, 0]] & objects[own[:, 2]]]
         own = own[np.argsort(graph.link_keys(own))]
         kinds = np.append(own[:, 3], -1)[find(graph.link_keys(own), graph.link_keys(links))]
-        size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * len(own)
-        chances = np.where(kinds >= 0, 1, sampling_chances(candidates.rough_chances, size))
-        random = np.random.default_rng([seed, predicate])
-        taken = random.random(len(links)) < chances
+        size, random = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * len(own), np.random.default_rng([seed, predicate])
+        first_size = max(size, round(_FIRST_DRAW * evidence.view.effort.share))
+        rows, weights = draw_negatives(candidates.rough_chances, kinds >= 0, first_size, random)
+        features = candidates.features(links[rows], columns)
+        kept, more = draw_negatives(likeness_to_hits(features, kinds[rows] >= 0), kinds[rows] >= 0, size, random)
+        rows, weights = rows[kept], weights[kept] * more
         context.advance()
-        weights = (1 / chances[taken]).astype(np.float32)
-        features = candidates.features(links[taken], columns)
-        return Examples(links[taken], features, kinds[taken], weights, np.full(len(weights), from_history)), own
+        return Examples(links[rows], features[kept], kinds[rows], weights, np.full(len(rows), from_history)), own
 
     found = context.share_out(gather, np.argsort(-counts, kind="stable").tolist())
     return [examples for examples, _ in found if examples], np.concatenate([own for _, own in found])
@@ -86,13 +87,3 @@ def _sampled_ends(forward: Slots, backward: Slots, share: float) -> Bools:
     of_subjects = np.clip(np.sqrt(share * (len(backward.sources) + 1) / (len(forward.sources) + 1)), share, 1)
     lots = np.random.default_rng(forward.relation).random((2, len(forward.is_plausible)))
     return np.asarray(lots < [[of_subjects], [share / of_subjects]])
-
-
-def sampling_chances(rough_chances: Floats, size: int) -> Floats:
-    """About `size` in all, and highest for the candidates that are hardest to tell from true links."""
-    if len(rough_chances) <= size:
-        return np.ones(len(rough_chances))
-    hardness = rough_chances**2 + _LEAST_HARDNESS
-    for _ in range(5):
-        hardness = hardness * size / np.minimum(hardness, 1).sum()
-    return np.asarray(np.minimum(hardness, 1))

@@ -20,12 +20,13 @@ from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_trainer.hiding.entities import hide_entities
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.scorer.adapter import AdapterFit
-from qase_trainer.scorer.examples import Examples, sampling_chances
+from qase_trainer.scorer.examples import Examples
+from qase_trainer.scorer.negatives import draw_negatives
 
 _ROUNDS = 5
 _FEWEST_HITS = 100  # links of hidden entities found again, below which nothing is learned of newcomers
 _NEGATIVES_A_POSITIVE, _FEWEST_NEGATIVES = 25, 1000  # a sample, which is weighted back
-_STEPS = 1200
+_STEPS, _DECAY = 1200, 0.4
 _HIT_REPEATS = 4  # a hit is drawn this much more often, and weighted back, for a steadier gradient
 _HISTORY_SHARE = 0.4  # of the hits' weight that earlier releases get, if they have enough of their own
 _HIGHEST_HISTORY_WEIGHT = 8
@@ -102,11 +103,12 @@ def _examples(
         candidates = NewcomerCandidates(evidence, columns, relation, own.newcomers, own.is_known)
         is_true = own.truth.adjacency.contains(candidates.sources, relation, candidates.targets)
         size = _FEWEST_NEGATIVES + _NEGATIVES_A_POSITIVE * int(is_true.sum())
-        chances = np.where(is_true, 1, sampling_chances(candidates.rough_chances, size))
-        if not len(rows := np.flatnonzero(np.random.default_rng([seed, relation]).random(len(chances)) < chances)):
+        random = np.random.default_rng([seed, relation])
+        rows, weights = draw_negatives(candidates.rough_chances**2, is_true, size, random)
+        if not len(rows):
             return None
         pairs = np.column_stack([candidates.sources[rows], np.full(len(rows), relation), candidates.targets[rows]])
-        kinds, weights = np.where(is_true[rows], 0, -1), (1 / chances[rows]).astype(np.float32)
+        kinds = np.where(is_true[rows], 0, -1)
         return Examples(pairs, candidates.features(rows, columns), kinds, weights, np.full(len(rows), own.is_history))
 
     return list(filter(None, context.share_out(gather, range(2 * own.truth.link_predicate_count))))
@@ -121,7 +123,7 @@ def _fit(
     emphasis = _HISTORY_SHARE / (1 - _HISTORY_SHARE) * (hits.sum() - history_hits) / max(history_hits, 1)
     repeats = np.where(from_history, round(np.clip(emphasis, 1, _HIGHEST_HISTORY_WEIGHT)), 1)
     importance, draws = examples.weights * repeats, repeats * np.where(hits, _HIT_REPEATS, 1)
-    fit = AdapterFit(run, examples, 1, 2 * run.graph.link_predicate_count, lots, unseeing=1)
+    fit = AdapterFit(run, examples, 1, 2 * run.graph.link_predicate_count, lots, unseeing=1, decay=_DECAY)
     pools = [np.repeat(np.arange(len(lots)), draws * is_seen) for is_seen in fit.is_seen]
     labels, weights = (
         torch.tensor(each, dtype=torch.float32, device=run.device) for each in (hits, importance / draws)

@@ -50,9 +50,9 @@ class _ConstantVotes(Votes):
         is_clear = view.traits.values[self._rules.traits] >= 0
         is_clear |= slots.graph.predicates[slots.relation // 2] == RDF_TYPE
         self._clarity = self._rules.confidence * np.where(is_clear, 1, _CLARITY_WITHOUT_VALUE)
-        super().__init__(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
+        super().__init__(slots, list(map(self._tally_of, slots.in_chunks())), _MEASURES)
 
-    def _tally(self, sources: Ints) -> Tally:
+    def _tally_of(self, sources: Ints) -> Tally:
         slots, rules, stride = self._slots, self._rules, self._slots.graph.entity_count
         owners, traits = self._view.traits.of(sources)
         rows, used = matches(rules.traits, traits)

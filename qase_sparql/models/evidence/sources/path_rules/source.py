@@ -92,9 +92,9 @@ class _PathVotes(Votes):
         lengths = (rules.bodies >= 0).sum(axis=1)
         a_step = _CLARITY_A_STEP * np.where(self._is_from_text, _CLARITY_PAST_A_MENTION, 1)
         self._clarity = rules.confidence * a_step ** (lengths - 1)
-        super().__init__(slots, list(map(self._tally, slots.in_chunks())), _MEASURES)
+        super().__init__(slots, list(map(self._tally_of, slots.in_chunks())), _MEASURES)
 
-    def _tally(self, sources: Ints) -> Tally:
+    def _tally_of(self, sources: Ints) -> Tally:
         slots, rules, scale = self._slots, self._rules, self._view.confidence_scale
         owners, targets, used, paths = walk(self._steps, sources, rules.bodies)
         walks, kept = owners * len(rules.bodies) + used, slots.is_open(sources[owners], targets)
