@@ -48,6 +48,18 @@ def test_model_format_3():
     assert changed.score(BASE + "t9001", *parent) == pytest.approx(0.952, abs=0.005)
 
 
+def test_model_format_3_with_a_text_regression_and_a_second_opinion():
+    graph, model = HERE / "thesaurus.ttl", HERE / "model-3-regression.safetensors"
+    skos = "http://www.w3.org/2004/02/skos/core#"
+    parent = skos + "broader", BASE + "t103"
+    assert Engine(graph, model).score(BASE + "t9000", *parent) == 0.951428
+    more = f':t9001 <{skos}prefLabel> "newer rtfotn" . :t9002 <{skos}prefLabel> "newest rtfotn" ; <{parent[0]}> :t104 .'
+    changed = Engine([graph, store_of(more)], model)
+    assert [changed.score(BASE + each, *parent) for each in ("t9001", "t9002")] == pytest.approx(
+        [0.9506, 0.0193], rel=0.01
+    )
+
+
 def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):
     folder = tmp_path / "qase-sparql" / "0.1.0"
     folder.mkdir(parents=True)
