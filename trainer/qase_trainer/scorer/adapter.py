@@ -23,7 +23,7 @@ _BATCH = 512
 _LEARNING_RATE = 6e-3
 _WARM_UP = 30  # steps
 # A small graph shows the same few missing links in every fold, and needs more weight decay not to memorise them.
-_DECAY, _LINKS_FOR_UNIT_DECAY = (0.4, 5), 7000
+_LEAST_DECAY, _MOST_DECAY, _LINKS_FOR_UNIT_DECAY = 0.4, 5, 7000
 _PASSES = 8
 _STEPS = (300, 4000)  # the fewest that converge, and the most that still gain
 _LEAST_SPREAD = 0.3  # a feature that hardly varies in the folds may be a little off in the whole graph
@@ -49,7 +49,7 @@ class AdapterFit:
         biases: int,
         lots: Ints,
         unseeing: int,
-        decay: float,
+        most_decay: float,
     ) -> None:
         """`biases` is how many predicates or relations the middle column of the examples' links can name."""
         self._examples, self._lots, self._unseeing, self._device = examples, lots, unseeing, run.device
@@ -62,6 +62,7 @@ class AdapterFit:
             torch.from_numpy(each).to(run.device) for each in (examples.features, examples.links[:, 1])
         )
         self.network = AdapterNetwork(self._initial_arrays(outputs, biases)).to(run.device)
+        decay = float(np.clip((_LINKS_FOR_UNIT_DECAY / len(run.graph.links)) ** 2, _LEAST_DECAY, most_decay))
         groups = [
             {"params": [weight], "weight_decay": 0 if name.endswith("bias") else decay}
             for name, weight in self.network.named_parameters()
@@ -115,8 +116,7 @@ class AdapterFit:
 def fit_adapter(run: TrainingContext, examples: Examples, columns: Sequence[str], deadline: Deadline) -> FittedAdapter:
     # A link and its inverse go the same way, or one would give the other away.
     lots = run.graph.pair_lots(examples.links)
-    decay = float(np.clip((_LINKS_FOR_UNIT_DECAY / len(run.graph.links)) ** 2, *_DECAY))
-    fit = AdapterFit(run, examples, len(HIDING_KINDS), run.graph.link_predicate_count, lots, _UNSEEING, decay)
+    fit = AdapterFit(run, examples, len(HIDING_KINDS), run.graph.link_predicate_count, lots, _UNSEEING, _MOST_DECAY)
     pools = list(map(np.flatnonzero, fit.is_seen))
     # A step between releases shows only what was added, and a random fold only the other kinds.
     is_possible = (np.arange(len(HIDING_KINDS)) == UNTIL_NEXT_RELEASE) == examples.from_history[:, None]

@@ -26,7 +26,8 @@ from qase_trainer.scorer.negatives import draw_negatives
 _ROUNDS = 5
 _FEWEST_HITS = 100  # links of hidden entities found again, below which nothing is learned of newcomers
 _NEGATIVES_A_POSITIVE, _FEWEST_NEGATIVES = 25, 1000  # a sample, which is weighted back
-_STEPS, _DECAY = 1200, 0.4
+_STEPS = 1200
+_MOST_DECAY = 2  # less than the other adapter's, since no missing link recurs here
 _HIT_REPEATS = 4  # a hit is drawn this much more often, and weighted back, for a steadier gradient
 _HISTORY_SHARE = 0.4  # of the hits' weight that earlier releases get, if they have enough of their own
 _HIGHEST_HISTORY_WEIGHT = 8
@@ -123,7 +124,7 @@ def _fit(
     emphasis = _HISTORY_SHARE / (1 - _HISTORY_SHARE) * (hits.sum() - history_hits) / max(history_hits, 1)
     repeats = np.where(from_history, round(np.clip(emphasis, 1, _HIGHEST_HISTORY_WEIGHT)), 1)
     importance, draws = examples.weights * repeats, repeats * np.where(hits, _HIT_REPEATS, 1)
-    fit = AdapterFit(run, examples, 1, 2 * run.graph.link_predicate_count, lots, unseeing=1, decay=_DECAY)
+    fit = AdapterFit(run, examples, 1, 2 * run.graph.link_predicate_count, lots, unseeing=1, most_decay=_MOST_DECAY)
     pools = [np.repeat(np.arange(len(lots)), draws * is_seen) for is_seen in fit.is_seen]
     labels, weights = (
         torch.tensor(each, dtype=torch.float32, device=run.device) for each in (hits, importance / draws)
