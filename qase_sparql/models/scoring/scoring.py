@@ -120,7 +120,9 @@ class LinkScorer:
     def _scored(self, candidates: Candidates, floor: float, focus: Ints | None, kept: list[_Scored]) -> _Scored:
         """These candidates and the newcomers', each with its best score, under the graph's own rules."""
         links, predicate = candidates.links, candidates.predicate
-        scores = np.concatenate([np.empty(0), *(self._scores(candidates, some) for some in chunks(links))])
+        trusted, scores = trust(self._view, predicate, links), np.empty(len(links))
+        for rows in chunks(np.arange(len(links))):
+            scores[rows] = self._scores(candidates, links[rows], trusted[rows])
         scores *= (1 - self._newness[links[:, [0, 2]]]).prod(axis=1)
         parts = [*kept, _Scored.above(floor, links, scores, lambda rows: candidates.reasons(links[rows]))]
         for own, own_scores in self._placer.scored(predicate, focus) if self._placer else ():
@@ -133,13 +135,13 @@ class LinkScorer:
             scored = replace(scored, scores=self._constraints.applied(predicate, subjects, objects, scored.scores))
         return scored.only(scored.scores >= floor)
 
-    def _scores(self, candidates: Candidates, links: Ints) -> Floats:
+    def _scores(self, candidates: Candidates, links: Ints, trusted: Floats) -> Floats:
         """Curators have made most links that others imply. So the newcomers' adapter, which goes by text, has a say."""
         predicate, placer = candidates.predicate, self._second_opinion
         own, newcomers = np.hsplit(candidates.features(links, self._columns), [self._own_columns])
         as_newcomer = expit(placer.logits(newcomers, 2 * predicate, _MEMBERS_FOR_A_SECOND_OPINION)) if placer else 0
         logits = self._adapter.logits(links, own)
-        return self._calibration.scores(logits, predicate, trust(self._view, predicate, links), as_newcomer)
+        return self._calibration.scores(logits, predicate, trusted, as_newcomer)
 
     def _tail_offset(self, predicate: int, scored: _Scored, floor: float) -> float:
         """The embedding's score of a link at the floor."""
