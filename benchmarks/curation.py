@@ -12,11 +12,9 @@ from data import data_file, engine_for, hide_links, links_of, triple, whole_grap
 from scipy.stats import mannwhitneyu
 
 from qase_sparql import Engine
-from qase_sparql.cli.wiring import without_model
 from qase_sparql.store.sources import load
 from qase_sparql.store.terms import RDF_TYPE
 from qase_trainer import train
-from qase_trainer.audit import Audit
 
 WRITER = ox.NamedNode("http://stardog.com/tutorial/writer")
 
@@ -81,9 +79,10 @@ def rewire(store, share, dice):
 def audit():
     for name in ("aifb", "music", "ck25", "edam", "brick"):
         planted = rewire(store := whole_graph(name), 0.01, random.Random(1))
-        top = Audit(without_model(load(store))).matching([], 0).first(len(planted))
+        listed = [triple(line) for line in engine_for(store).audit()]
+        right, among_top = (len(planted.intersection(some)) for some in (listed, listed[: len(planted)]))
         print(
-            f"Audit of {name}: {len(planted.intersection(map(triple, top)))} of the top {len(planted)} are planted",
+            f"Audit of {name}: {len(planted)} planted, {len(listed)} lines, {right} right, {among_top} at the top",
             flush=True,
         )
 

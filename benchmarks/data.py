@@ -23,6 +23,8 @@ GRAPHS = {
     "edam": ["graphs/EDAM_1.25.owl.gz"],
     "codex-s": [f"benchmarks/codex-s/{split}.nt.gz" for split in ("train", "valid", "test")],
     "brick": ["graphs/ebu3b_brick.ttl.gz"],
+    "schemaorg": ["graphs/schemaorg.jsonld.gz"],
+    **{name: [f"releases/{name}/new.nt.gz"] for name in ("uat", "qudt", "attack")},
 }
 
 

@@ -29,10 +29,14 @@ def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
         [*COMMAND, "suggest", source, "--model", model, "--min-score", "0.1", "--format", "tsv"], text=True
     )
     rows = [line.split("\t") for line in listed.split("\n")[1:-1]]
+    rows = [row for row in rows if row[2].startswith("<") and not row[6]]  # no category or restriction was hidden
+    entailed = subprocess.check_output([*COMMAND, "suggest", source, "--entailed", "--format", "nt"], text=True)
+    entailed = hidden.intersection(tuple(line.split(" ")[:3]) for line in entailed.split("\n"))
     scores, true = np.array([float(row[3]) for row in rows]), np.array([tuple(row[:3]) in hidden for row in rows])
     gap = np.abs(np.bincount(np.digitize(scores, BANDS), scores - true)).sum() / len(scores)
     default = scores >= 0.5
-    return [default.sum(), true[default].mean(), true[default].sum() / len(hidden), gap, seconds, megabytes]
+    recall = (true[default].sum() + len(entailed)) / len(hidden)
+    return [len(entailed), default.sum(), true[default].mean(), recall, gap, seconds, megabytes]
 
 
 def main() -> None:
@@ -41,8 +45,10 @@ def main() -> None:
     parser.add_argument("--shares", nargs="+", type=float, default=[0.1, 0.3, 0.02])
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    line = "| {:.0%} | {} | {:.0f} | {:.2f} | {:.2f} | {:.3f} | {:.0f} | {:.0f} |"
-    print("| hidden | graph | predicted | precision | recall | score gap | seconds | MB |\n" + "|---" * 8 + "|")
+    line = "| {:.0%} | {} | {:.0f} | {:.0f} | {:.2f} | {:.2f} | {:.3f} | {:.0f} | {:.0f} |"
+    print(
+        "| hidden | graph | entailed | predicted | precision | recall | score gap | seconds | MB |\n" + "|---" * 9 + "|"
+    )
     for share in arguments.shares:
         figures = []
         for name in arguments.graphs:

@@ -27,7 +27,7 @@ from qase_sparql.models.refresh.refresher import ModelRefresher
 from qase_sparql.store.sources import load
 from qase_trainer.evaluation.cases import read_cases
 from qase_trainer.evaluation.metrics import rank_metrics
-from qase_trainer.evaluation.queries import RANKING_DEPTH, predictions
+from qase_trainer.evaluation.queries import RANKING_DEPTH, entailed_answers, predictions
 from qase_trainer.runtime.config import AdapterConfig, read_config
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.progress import Progress
@@ -50,7 +50,8 @@ def answerer_for(model, files):
 
 
 def ranked(answerer, sparql, answers):
-    return predictions(answerer, sparql, Options(min_score=0, method="cqd-a", top_k=RANKING_DEPTH + len(answers)))[0]
+    options = Options(min_score=0, method="cqd-a", top_k=RANKING_DEPTH + len(answers))
+    return predictions(answerer, sparql, options)[0] | entailed_answers(answerer, sparql, answers)
 
 
 def slots_of(files):

@@ -25,7 +25,7 @@ from qase_sparql.store.sources import load
 from qase_trainer.cones.training import train_cones
 from qase_trainer.evaluation.cases import read_cases
 from qase_trainer.evaluation.metrics import set_metrics
-from qase_trainer.evaluation.queries import predictions, shape_means
+from qase_trainer.evaluation.queries import entailed_answers, predictions, shape_means
 from qase_trainer.runtime.config import read_config
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.progress import SILENT
@@ -72,6 +72,7 @@ def for_cones(answerer, cases, strict=False):
 def answers(answerer, cases, method, min_score):
     for case in cases:
         scores, sources = predictions(answerer, case.sparql, Options(min_score=min_score, method=method))
+        scores |= entailed_answers(answerer, case.sparql, case.missing)
         assert sources <= {method}, f"{method} did not answer {case.sparql}"
         yield scores
 

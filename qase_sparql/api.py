@@ -2,17 +2,21 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 
 import pyoxigraph as ox
 import rdflib
 from rdflib.query import Result
 
+from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.answerer import Answerer
 from qase_sparql.engine.answering.live import LiveState
-from qase_sparql.engine.curation.suggest import Suggestion, predicted_links
+from qase_sparql.engine.curation.duplicates import DuplicatePairs
+from qase_sparql.engine.curation.link_list import LinkList, Suggestion
+from qase_sparql.engine.curation.suggest import PredictedLinks
 from qase_sparql.engine.planning.options import OPTION_NAMES, Method, MinScore, Mode, Options
+from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import OptionError
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.models.model import Model
@@ -51,7 +55,7 @@ class Engine:
         store = load(sources, merge_graphs)
         graph, self.notes = read_graph(store), store.notes
         if model is None:
-            model = Model.untrained(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
+            model = Model.absent(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
         trained = model if isinstance(model, Model) else Model.load(model)
         self._live = LiveState(store, graph, trained, read_verdicts(verdicts) if verdicts else {}, device)
         self._registrations: list[Registration] = []
@@ -124,7 +128,7 @@ class Engine:
         return result
 
     def score(self, subject: Term, predicate: Term, object: Term) -> float:
-        """1 for a stored triple, and else the chance that the link is true. A plain string is an IRI."""
+        """1 for a stored or entailed triple, and else the chance that the link is true. A plain string is an IRI."""
         return self._answerer.state.score(_written(subject), _written(predicate), _written(object))
 
     def suggest(
@@ -137,9 +141,51 @@ class Engine:
         limit: int | None = None,
     ) -> Iterator[Suggestion]:
         """The graph's predicted links, best first."""
-        terms = [None if term is None else _written(term) for term in (subject, predicate, object)]
+        return self._listed(PredictedLinks, min_score, (subject, predicate, object), limit)
+
+    def gaps(
+        self,
+        *,
+        min_score: MinScore = 0,
+        subject: Term | None = None,
+        predicate: Term | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Suggestion]:
+        """Entities that lack a predicate which their kind nearly always has. With no guess, the object is empty."""
+        from qase_sparql.engine.curation.gaps import Gaps  # it needs scipy
+
+        return self._listed(Gaps, min_score, (subject, predicate, None), limit)
+
+    def duplicates(
+        self, *, min_score: MinScore = 0.1, subject: Term | None = None, limit: int | None = None
+    ) -> Iterator[Suggestion]:
+        """Entities that are probably one thing under two IRIs, as owl:sameAs links."""
+        return self._listed(DuplicatePairs, min_score, (subject, None, None), limit)
+
+    def audit(
+        self,
+        *,
+        subject: Term | None = None,
+        predicate: Term | None = None,
+        limit: int | None = None,
+        time_limit: float | None = None,
+    ) -> Iterator[Suggestion]:
+        """Stored triples that contradict each other, and then, with a model, the links that look wrong."""
+        from qase_sparql.engine.curation.audit import Audit  # it needs scipy
+
+        return self._listed(partial(Audit, deadline=Deadline(time_limit)), 0, (subject, predicate, None), limit)
+
+    def _listed(
+        self,
+        new_list: Callable[[EngineState], LinkList],
+        min_score: MinScore,
+        terms: Sequence[Term | None],
+        limit: int | None,
+    ) -> Iterator[Suggestion]:
+        subject, predicate, value = (None if term is None else _written(term) for term in terms)
         state, lowest = self._answerer.state, Options().updated({"min_score": min_score}).min_score
-        return predicted_links(state).matching(state.link_pattern(*terms), lowest).first(limit)
+        pattern = state.link_pattern(subject, predicate, value, links_only=new_list is PredictedLinks)
+        return new_list(state).matching(pattern, lowest).first(limit)
 
 
 @lru_cache(maxsize=256)

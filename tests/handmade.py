@@ -7,13 +7,16 @@ import pyoxigraph as ox
 
 from qase_sparql import Engine, Model
 from qase_sparql.graph.reading import read_graph
+from qase_sparql.graph.w3c import SKOS
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.evidence.reasons import Reasons
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.store.sources import load
+from qase_sparql.store.terms import COMMON_PREFIXES
 
 BASE = "http://e.org/"
 PREFIX = f"PREFIX : <{BASE}> "
+SCHEMA_PREFIXES = "".join(f"PREFIX {name}: <{iri}> " for name, iri in (COMMON_PREFIXES | {"skos": SKOS}).items())
 
 
 def store_of(turtle):

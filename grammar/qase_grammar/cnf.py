@@ -6,6 +6,9 @@ Terms are SPARQL text: `?x` is a variable, and anything else is an anchor.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
+
+Matches = Literal["any", "entailed", "predicted"]  # which links an atom takes
 
 
 def is_variable(term: str) -> bool:
@@ -14,12 +17,12 @@ def is_variable(term: str) -> bool:
 
 @dataclass(frozen=True)
 class Atom:
-    """A triple pattern that a predicted link may match."""
+    """A triple pattern that an entailed or a predicted link may match."""
 
     subject: str
     predicate: str
     object: str
-    predicted_only: bool = False
+    matches: Matches = "any"
 
     @cached_property
     def variables(self) -> frozenset[str]:
@@ -96,7 +99,7 @@ class CnfGraph:
 
         def body_of(old: Atom | Lookup | CnfGraph) -> Atom | Lookup | CnfGraph:
             if isinstance(old, Atom):
-                return Atom(changed(old.subject), old.predicate, changed(old.object), old.predicted_only)
+                return Atom(changed(old.subject), old.predicate, changed(old.object), old.matches)
             if isinstance(old, Lookup):
                 return Lookup(old.variable, changed(old.pattern), tuple(map(changed, old.listed)))
             return old.with_terms(changed)

@@ -1,22 +1,16 @@
 """A group as a CNF graph for the search, and a rest for the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lark import Tree
 
 from qase_grammar.cnf import Clause, CnfGraph, Member, Rest, Slot
-from qase_grammar.elements import (
-    Element,
-    Flattener,
-    FreshVariables,
-    certainly_bound,
-    mentioned,
-    negated_group,
-    scope_of,
-)
+from qase_grammar.elements import Element, certainly_bound, mentioned, negated_group, scope_of
+from qase_grammar.flattening import Flattener, FreshVariables
 from qase_grammar.lookups import find_narrowings
 from qase_grammar.tree import Node, descendants, kind, tokens
+from qase_grammar.vocabulary import Vocabulary
 
 _STORED_ONLY = {
     "optional": "OPTIONAL",
@@ -31,9 +25,9 @@ _STORED_ONLY = {
 class Translator:
     """Splits a group into the links that can be predicted, as a CNF graph, and an exact rest."""
 
-    def __init__(self, fresh: FreshVariables, is_link: Callable[[str], bool], scans: bool = False) -> None:
-        self._fresh, self._is_link, self._scans = fresh, is_link, scans
-        self._flattener = Flattener(fresh, is_link)
+    def __init__(self, fresh: FreshVariables, vocabulary: Vocabulary, scans: bool = False) -> None:
+        self._fresh, self._is_link, self._scans = fresh, vocabulary.is_link, scans
+        self._flattener = Flattener(fresh, vocabulary)
         self.stored_only: list[str] = []  # the constructs met whose links cannot be predicted
 
     def translate(
@@ -43,9 +37,13 @@ class Translator:
         given: Sequence[str] = (),
         trailing_values: Node | None = None,
         labels: Sequence[str] = (),
+        label_filters: bool = True,
     ) -> CnfGraph:
         """`outside` are the variables used beyond the group, and `labels` those that only its filters may read."""
-        graph = self._group(self._flattener.elements(group), outside, given=given, labels=labels)
+        elements = self._flattener.elements(group)
+        if not label_filters:
+            elements = tuple(each for each in elements if each.kind != "filter" or each.mentions.isdisjoint(labels))
+        graph = self._group(elements, outside, given=given, labels=labels)
         if trailing_values is None:
             return graph
         narrowings = find_narrowings([*self._flattener.element(trailing_values)], graph.certain, outside, False)

@@ -23,6 +23,7 @@ for command in (
     query.query,
     suggest.suggest,
     suggest.gaps,
+    suggest.duplicates,
     suggest.audit,
     train.train,
     evaluate.evaluate,

@@ -38,10 +38,13 @@ TextModel = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
 
-ModeName = Literal["hybrid", "fallback", "predicted", "exact"]
+ModeName = Literal["hybrid", "fallback", "predicted", "certain", "exact"]
 Mode = Annotated[
     ModeName,
-    Option(help="Stored then predicted rows; predicted only if none is stored; only predicted; standard SPARQL."),
+    Option(
+        help="Stored, entailed, then predicted rows; predicted only if there are no others; only predicted; "
+        "stored and entailed; standard SPARQL."
+    ),
 ]
 MinScore = Annotated[
     str, Option(metavar="SCORE", help="The lowest score to give, from 0 to 1; or auto, the best guesses.")

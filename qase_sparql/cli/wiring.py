@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,11 +13,13 @@ from platformdirs import user_cache_path
 
 from qase_sparql.cli.summary import print_summary
 from qase_sparql.cli.terminal import note, progress_display, say, working
+from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import ModelError, OptionError, WriteError
-from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.graph import Graph, Views
 from qase_sparql.graph.reading import read_graph
+from qase_sparql.graph.views import link_views
 from qase_sparql.models.evidence.sources.similar_entities import SimilarWords
 from qase_sparql.models.model import Model
 from qase_sparql.models.refresh.verdicts import read_verdicts
@@ -24,6 +27,8 @@ from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.sources import load, source_files
 from qase_sparql.store.sources.git import release_files
+
+_TIME_FOR_TRAINING = 0.6
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,9 @@ def open_live(
     verdicts_file: Path | None,
     learning: Learning,
     services: Collection[str] = (),
+    deadline: Deadline | None = None,
 ) -> LiveState:
+    """If a model must be trained, that takes a share of the time until the deadline."""
     if model_file and learning.key:
         raise OptionError("--history and --text-model are for training, and a --model is trained already.")
     verdicts = read_verdicts(verdicts_file) if verdicts_file else {}
@@ -89,7 +96,7 @@ def open_live(
 
         choose_device(device)
     model, graph = model_file and Model.load(model_file), graph_of(store)
-    model = model or _cached_model(store, graph, device, learning)
+    model = model or _cached_model(store, graph, device, learning, deadline or Deadline())
     if model.fingerprint != graph.fingerprint and model.adapter:
         note([f"The data has changed since {model_file} was trained, so its predictions are worked out anew."])
     with working("Applying the model"):
@@ -105,9 +112,10 @@ def open_state(
     return open_live(store, model_file, device, verdicts_file, learning).answerer.state
 
 
-def without_model(store: Store, needs_graph: bool = True) -> EngineState:
+def without_model(store: Store, verdicts_file: Path | None = None, needs_graph: bool = True) -> EngineState:
     graph = graph_of(store) if needs_graph else read_graph(load([]))
-    return EngineState(store, graph, Model.untrained(graph, "No model is loaded, so nothing is predicted."))
+    model = Model.absent(graph, "No model is loaded, so nothing is predicted.")
+    return EngineState(store, graph, model, verdicts=read_verdicts(verdicts_file) if verdicts_file else {})
 
 
 def cache_folder() -> Path:
@@ -128,20 +136,28 @@ def check_cache() -> None:
         raise WriteError(f"{cache_folder()}: {cause}. Set XDG_CACHE_HOME, or use `train --output`.") from None
 
 
-def _cached_model(store: Store, graph: Graph, device: str, learning: Learning) -> Model:
+def _what_it_lacks(model: Model, graph: Graph) -> str:
+    if SimilarWords.name not in model.sources:
+        return "places no new entities"
+    return "predicts no restriction or category" * (model.views == Views() != link_views(graph))
+
+
+def _cached_model(store: Store, graph: Graph, device: str, learning: Learning, deadline: Deadline) -> Model:
     """This version's own, or else one that another version cached: it may have been trained with options."""
     own, is_cached = cache_file(graph, learning.key), True
     for path in [own, *sorted(own.parents[1].glob(f"*/{own.name}"), reverse=True)]:
         with contextlib.suppress(ModelError):
             model = Model.load(path)
-            if model.adapter and SimilarWords.name not in model.sources:
-                note(["The cached model is from an earlier version, and places no new entities. Run `train` for that."])
+            if model.adapter and (lacks := _what_it_lacks(model, graph)):
+                note([f"The cached model is from an earlier version, and {lacks}. Run `train` for that."])
             return model
     try:
         check_cache()
     except WriteError as error:
         note([f"The model will not be cached. {error}"])
         is_cached = False
+    is_hurried = math.isfinite(deadline.remaining)  # such a model is not to stand in for a whole one
+    is_cached &= not is_hurried
     once = " It is cached, so this happens once for this data."
     say(f"Training a model on {len(graph.links):,} links." + once * is_cached)
     with progress_display() as progress:
@@ -149,6 +165,8 @@ def _cached_model(store: Store, graph: Graph, device: str, learning: Learning) -
 
         model = train(
             graph,
+            method="cqd-a" if is_hurried else "all",
+            time_limit=deadline.remaining * _TIME_FOR_TRAINING if is_hurried else None,
             history=learning.history,
             text_model=learning.text_model,
             device=device,

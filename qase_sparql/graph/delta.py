@@ -18,7 +18,8 @@ class Delta:
         self.relations = relations_of(self.predicates[:-1])
 
     def links(self, old: Ints) -> Ints:
-        return np.column_stack([self.terms[old[:, 0]], self.link_predicates[old[:, 1]], self.terms[old[:, 2]]])
+        entities = np.where(self.terms < self.new.entity_count, self.terms, -1)  # a literal may cease to be a category
+        return np.column_stack([entities[old[:, 0]], self.link_predicates[old[:, 1]], entities[old[:, 2]]])
 
     @property
     def keeps_text(self) -> bool:
@@ -34,7 +35,7 @@ class Delta:
         _, groups, counts = np.unique(row_keys(both.T, len(both)), return_inverse=True, return_counts=True)
         is_changed: Bools = (counts[groups] == 1) | (both.min(axis=1, initial=0) < 0)
         ends = distinct(both[is_changed][:, [0, 2]].ravel())
-        return ends[(ends >= 0) & (ends < self.new.iri_count)]
+        return ends[(ends >= 0) & (ends < self.new.named_count)]
 
 
 def relations_of(predicates: Ints) -> Ints:

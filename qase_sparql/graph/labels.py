@@ -1,15 +1,22 @@
 """Terms as people know them."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from qase_sparql.graph.graph import Graph
-from qase_sparql.store.terms import is_text, lexical_form, local_name, shorten
+from qase_sparql.store.terms import is_text, lexical_form, local_name, shorten, split_form
 
 _NAMING = ("preflabel", "label", "name", "title")
 _XL_LABEL = "<http://www.w3.org/2008/05/skos-xl#prefLabel>"
+_ANY_NAME = re.compile(r"(?i).*(label|name|title|synonym|term|alias)|IAO_0000118")
 _LONGEST = 80
+
+
+def is_naming(predicate: str) -> bool:
+    """Whether its values are names of its subjects, preferred or not."""
+    return bool(_ANY_NAME.fullmatch(local_name(predicate)))
 
 
 class Labels:
@@ -49,13 +56,15 @@ class Labels:
         """The prefixed name, and the label too where the name does not give it away."""
         if term.startswith('"'):
             return f"“{_clipped(lexical_form(term))}”"
+        if term.startswith("[") or split_form(term)[1]:  # a predicate that a view has made of others
+            return re.sub("<[^<>]*>", lambda iri: self.in_prose(iri[0]), term)
         short, label = shorten(term, self._prefixes), self.label(term)
         is_plain = not label or _letters(label) in _letters(local_name(term)) or term in self._graph.predicate_ids
         return short if is_plain else f"{short} ({label})"
 
     def in_prose(self, term: str) -> str:
         """As `say`, but an IRI with no prefix, which would drown a sentence, goes by its label or its last part."""
-        if not (said := self.say(term)).startswith("<"):
+        if not (said := self.say(term)).startswith("<") or not term.endswith(">"):
             return said
         if term not in self._graph.predicate_ids and (label := self.label(term)):
             return f"‘{label}’"  # noqa: RUF001

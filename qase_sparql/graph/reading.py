@@ -37,7 +37,7 @@ def read_graph(store: Store) -> Graph:
     is_link = triples[:, 2] < entity_count
     return Graph(
         terms=[terms[number] for number in term_order.tolist()],
-        iri_count=len(iris),
+        named_count=len(iris),
         entity_count=entity_count,
         predicates=[names[number] for number in predicate_order],
         link_predicate_count=int(has_link.sum()),

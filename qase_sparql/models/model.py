@@ -11,7 +11,8 @@ import numpy as np
 
 from qase_sparql.arrays import Ints
 from qase_sparql.errors import ModelError
-from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.graph import Graph, Views
+from qase_sparql.graph.views import link_views, viewed
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.cones.design import APERTURE_FEATURES, BRANCH_FEATURES, FEATURES_VERSION, Cones
@@ -24,6 +25,7 @@ from qase_sparql.models.scoring.table import LinkTable
 from qase_sparql.models.settings import SearchSettings
 from qase_sparql.models.storage.file import Arrays, damaged, read_file, write_file
 from qase_sparql.models.storage.schema import AdapterEntry, ConesEntry, Header, SourceEntry
+from qase_sparql.reasoning.derived_links import evidence_graph
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +47,16 @@ class Model:
     cones: Cones | None = None
     left_out: tuple[str, ...] = ()  # predicates that are not evidence
     effort: Effort = field(default_factory=Effort)
+    views: Views = field(default_factory=Views)  # which number the graph, too
+
+    def evidence_graph(self, graph: Graph) -> Graph:
+        """The graph as this model sees it."""
+        return evidence_graph(graph, self.views, self.left_out)
+
+    @classmethod
+    def absent(cls, graph: Graph, why: str) -> "Model":
+        """In place of a model, for stored and entailed rows alone."""
+        return cls.untrained(viewed(graph, link_views(graph)), why)
 
     @classmethod
     def untrained(cls, graph: Graph, why: str) -> "Model":
@@ -52,7 +64,7 @@ class Model:
         count = graph.link_predicate_count
         return cls(
             fingerprint=graph.fingerprint,
-            iris=graph.terms[: graph.iri_count],
+            iris=graph.terms[: graph.named_count],
             predicates=graph.predicates[:count],
             fitted_links=graph.links[:0],
             embedding=Embedding(np.zeros((graph.entity_count, 2), np.float32), np.zeros((2 * count, 2), np.float32)),
@@ -61,6 +73,7 @@ class Model:
             calibration=Calibration.of_nothing(count),
             table=LinkTable.empty(count),
             report=Report(Figures(len(graph.links), 0, 0, None, None), {}, None, (why,)),
+            views=graph.views,
         )
 
     @classmethod
@@ -106,6 +119,7 @@ def _for_file(model: Model) -> tuple[Header, dict[str, Mapping[str, np.ndarray]]
         cones=ConesEntry(cones.design, FEATURES_VERSION, (*APERTURE_FEATURES, *BRANCH_FEATURES)) if cones else None,
         left_out=model.left_out,
         effort=model.effort.share,
+        views=model.views,
     )
     return header, {
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
@@ -141,6 +155,7 @@ def _from_file(header: Header, arrays: Arrays) -> Model:
         cones=Cones(header.cones.design, group("cones"), group("apertures")) if header.cones else None,
         left_out=header.left_out,
         effort=Effort(header.effort),
+        views=header.views,
     )
 
 

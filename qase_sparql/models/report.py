@@ -7,6 +7,7 @@ import numpy as np
 from qase_sparql.arrays import Floats
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.scoring.table import LinkTable
+from qase_sparql.reasoning.entailment import Entailment
 
 DEFAULT_MIN_SCORE = 0.5
 
@@ -86,7 +87,7 @@ class Report:
 
 def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:
     """With the counts of this graph and table, and the same validation figures."""
-    confident = table.scores >= DEFAULT_MIN_SCORE
+    graph, confident = graph.stated, table.scores >= DEFAULT_MIN_SCORE
 
     def counted(old: Figures | None, links: int, scores: Floats) -> Figures:
         precision = round(float(scores.mean()), 3) if len(scores) else None
@@ -97,8 +98,16 @@ def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:
     predicates = {
         iri: counted(report.predicates.get(iri), sizes[number], scores[used == number])
         for iri, number in graph.link_predicate_ids.items()
+        if sizes[number] or iri in report.predicates
     }
     return replace(report, overall=counted(report.overall, len(graph.links), scores), predicates=predicates)
+
+
+def less_entailed(report: Report, table: LinkTable, entailment: Entailment) -> Report:
+    """The table may hold links that are entailed, and so are not predicted."""
+    confident = table.only(table.scores >= DEFAULT_MIN_SCORE)
+    is_entailed = entailment.holds(confident.links)
+    return recounted(report, entailment.graph, confident.only(~is_entailed)) if is_entailed.any() else report
 
 
 def percent(share: float | None) -> str:

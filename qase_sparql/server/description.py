@@ -13,7 +13,7 @@ def what_it_gives(path: str, mode: str | None) -> str:
         return "standard SPARQL, and never a guess"
     if path == STANDARD and mode in (None, "exact"):
         return "standard SPARQL, unless a request asks for guesses"
-    return "with labelled guesses"
+    return "with labelled entailed rows" if path == STANDARD and mode == "certain" else "with labelled guesses"
 
 
 def service_description(root: str, path: str, mode: str | None, updates: bool, media_type: str) -> bytes:

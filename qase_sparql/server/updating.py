@@ -30,7 +30,7 @@ class Updater:
             deadline.check()
         try:
             answerer = self._live.answerer
-            plan.is_link, call = answerer.state.is_link, answerer.call(plan, deadline, operation.dataset)
+            plan.vocabulary, call = answerer.state.vocabulary, answerer.call(plan, deadline, operation.dataset)
             try:
                 with placed_errors(plan):
                     steps, notes = update_steps(plan, options, answerer.state, call, self._folder.has_merged_graphs)

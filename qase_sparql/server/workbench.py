@@ -1,11 +1,11 @@
 """The workbench's page, and what its script asks for. These paths are not a public interface."""
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import pyoxigraph as ox
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -15,13 +15,20 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
 from qase_sparql.engine.answering.outline import Outline
 from qase_sparql.engine.curation.example_queries import example_queries
-from qase_sparql.engine.curation.suggest import LinkList, as_statements, predicted_links
+from qase_sparql.engine.curation.link_list import LinkList
+from qase_sparql.engine.curation.suggest import PredictedLinks
+from qase_sparql.engine.curation.triples import as_statements
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.engine.state.scores import decimal
 from qase_sparql.errors import OptionError
+from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.graph.views import viewed
 from qase_sparql.report.page import model_page
 from qase_sparql.server.limiter import RequestLimiter
 from qase_sparql.server.protocol import read_operation
+from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.terms import shorten
 
 _STATIC = Path(__file__).with_name("static")
@@ -73,12 +80,25 @@ def _named(state: EngineState, term: str) -> dict[str, str]:
     return {"term": term, "name": name, "label": labels.label(term) or name}
 
 
+def _links_in(turtle: str, graph: Graph) -> list[list[int]]:
+    store = ox.Store()
+    try:
+        store.load(turtle, ox.RdfFormat.TURTLE, lenient=True)
+    except SyntaxError as error:
+        raise OptionError(f"The links are not Turtle: {error}") from None
+    given = viewed(read_graph(EmbeddedStore(store)), graph.views)
+    if len(links := graph.links_from(given)) < len(given.links):
+        raise OptionError("The graph no longer has a term of that link. Run the query again.")
+    return list(links.tolist())
+
+
 def _why(state: EngineState, request: Request) -> Response:
     links: list[dict[str, Any]] = []
-    for triple in re.findall(r"(<\S+>) (<\S+>) (<\S+>)", request.query_params.get("links", "")):
-        if (score := state.score(*triple)) == 1:
-            raise OptionError("That link is stored by now. Run the query again.")
-        explanation = state.explainer.of_link(*(each or 0 for each in state.link_pattern(*triple)))
+    for link in _links_in(request.query_params.get("links", ""), state.graph):
+        if (score := float(decimal(state.links.score(*link)))) == 1:
+            raise OptionError("That link is stored or entailed by now. Run the query again.")
+        triple = state.graph.terms[link[0]], state.graph.predicates[link[1]], state.graph.terms[link[2]]
+        explanation = state.explainer.of_link(*link)
         stored = [[_named(state, term) for term in cited] for cited in explanation.triples]
         links.append(
             {
@@ -93,14 +113,15 @@ def _why(state: EngineState, request: Request) -> Response:
 
 def _listed(state: EngineState, request: Request) -> LinkList:
     min_score = Options().updated({"min_score": request.query_params.get("min_score")}).min_score
-    return predicted_links(state).matching([], min_score)
+    return PredictedLinks(state).matching([], min_score)
 
 
 def _suggestions(state: EngineState, request: Request) -> Response:
     found = _listed(state, request)
     rows = [
         {
-            "link": [_named(state, term) for term in (each.subject, each.predicate, each.object)],
+            "link": [_named(state, term) for term in (each.subject, each.predicate_with_form, each.object)],
+            "verdict": f"{each.subject} {each.predicate} {each.object}" + f" form={each.form}" * bool(each.form),
             "score": each.score,
             "why": each.reason,
             "has": [_named(state, term)["label"] for term in each.stored_values[:5]],

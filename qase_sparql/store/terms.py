@@ -12,6 +12,10 @@ COMMON_PREFIXES = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
+RESTRICTION_FORMS = {
+    "some": f"<{COMMON_PREFIXES['owl']}someValuesFrom>",
+    "value": f"<{COMMON_PREFIXES['owl']}hasValue>",
+}
 
 
 def is_iri(term: str) -> bool:
@@ -34,12 +38,23 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def local_name(iri: str) -> str:
-    return unquote(re.split(r"[#/:]", iri[1:-1].rstrip("/#"))[-1])
+def local_name(term: str) -> str:
+    """The last part of an IRI. Of a literal, its text."""
+    if not term.startswith("<"):
+        return lexical_form(term)
+    return unquote(re.split(r"[#/:]", split_form(term)[0][1:-1].rstrip("/#"))[-1])
+
+
+def split_form(predicate: str) -> tuple[str, str]:
+    """The links that stand for restrictions have a predicate such as `<iri> some`: the property, and the form."""
+    iri, _, form = predicate.rpartition("> ")
+    return (iri + ">", form) if form in RESTRICTION_FORMS else (predicate, "")
 
 
 def shorten(term: str, prefixes: Mapping[str, str]) -> str:
     """An IRI as a prefixed name, for people to read. Other terms stay as they are."""
+    if term.endswith((*RESTRICTION_FORMS, "]")):  # a predicate that a view has made of others
+        return re.sub("<[^<>]*>", lambda iri: shorten(iri[0], prefixes), term)
     fitting = [(len(iri), prefix) for prefix, iri in prefixes.items() if term.startswith(iri, 1)]
     if not is_iri(term) or not fitting:
         return term

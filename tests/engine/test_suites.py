@@ -24,7 +24,7 @@ CHANGING = re.compile(r"(?i)\b(RAND|NOW|UUID|STRUUID|BNODE)\s*\(")
 
 def answerer_with_guesses(store, count):
     graph, dice = read_graph(EmbeddedStore(store)), random.Random(0)
-    links = graph.links[graph.between_iris(graph.links)].tolist()
+    links = graph.links[graph.between_named(graph.links)].tolist()
     guesses = (
         {
             (dice.choice(links)[0], predicate, value): 0.9
@@ -63,7 +63,7 @@ def check(answerer, store, text):
     assert comparable(exact, is_graph, text) == comparable(bare, is_graph, text), text
     predicted = hybrid.count(b'\t"cqd-a"\n')
     if plan.selection:
-        lines = hybrid.split(b"\n")[: -1 - predicted]
+        lines = hybrid.split(b"\n")[: -1 - predicted - hybrid.count(b'\t"entailed"\n')]
         hybrid = b"".join(
             re.sub(rb'\t?(1\.0\t"stored"|\?qase_score\t\?qase_source)$', b"", line) + b"\n" for line in lines
         )

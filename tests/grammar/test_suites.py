@@ -7,6 +7,7 @@ import pytest
 
 from qase_grammar import SparqlError, parse_query, parse_update, write
 from qase_grammar.tree import descendants
+from qase_grammar.vocabulary import Vocabulary
 from qase_sparql.engine.planning.plan import Plan
 from tests.w3c import Manifests, read
 
@@ -67,7 +68,7 @@ def test_nine_in_ten_real_selects_get_a_plan_that_predicts(suites):
             for verb, *values in (found.children for found in descendants(tree, "property"))
         )
         if has_link and not any(descendants(tree, "service", "aggregate", "group_by")):
-            plan = Plan(file.read_text(), {}, lambda _: True)
+            plan = Plan(file.read_text(), {}, Vocabulary())
             if plan.selection:
                 predicting.append(bool(plan.translation(wide=False).graph.atoms) and not plan.selection.changing_column)
     print(sum(predicting), "of", len(predicting))

@@ -1,11 +1,18 @@
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from qase_sparql.graph.reading import read_graph
+from qase_sparql.graph.views import link_views, viewed
 from qase_sparql.models.refresh.verdicts import read_verdicts
+from qase_sparql.store.sources import load
+from tests.handmade import BASE, model_of, store_of
+from tests.ontology import ontology, restriction
+from tests.running import Server
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not BROWSER and not os.environ.get("CI"), reason="needs chromium on the PATH")
@@ -13,6 +20,12 @@ pytestmark = pytest.mark.skipif(not BROWSER and not os.environ.get("CI"), reason
 
 @pytest.fixture
 def page(server):
+    with opened(server) as page:
+        yield page
+
+
+@contextmanager
+def opened(server):
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=BROWSER) as browser:
         page, problems = browser.new_page(viewport={"width": 1180, "height": 720}), []
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
@@ -88,3 +101,29 @@ def test_judging_by_keyboard_and_downloading(page):
     page.get_by_role("link", name="Model").click()
     expect(page.frame_locator("iframe").get_by_text("The strongest rules")).to_be_visible()
     picture(page, "model")
+
+
+def test_entailed_rows_and_an_accepted_restriction(tmp_path):
+    source, model = tmp_path / "tools.ttl", tmp_path / "tools.qase"
+    source.write_text(ontology([restriction(3)]) + ":maker owl:inverseOf :makes .")
+    graph = viewed(read := read_graph(load(source)), link_views(read))
+    link = graph.term_ids[f"<{BASE}tool3>"], graph.predicate_ids[f"<{BASE}reads> some"], graph.term_ids[f"<{BASE}text>"]
+    model_of(graph, {link: 0.9}).save(model)
+    with Server(source, "--model", model) as server, opened(server) as page:
+        expect(page.locator("#counts")).to_be_visible()
+        ask(page, "SELECT ?tool { :maker0 :makes ?tool }")
+        expect(page.locator("#counts")).to_have_text("0 stored, 8 entailed, 0 predicted")
+        page.locator("tr.entailed").first.click()
+        expect(page.locator("#detail")).to_contain_text(":maker owl:inverseOf :makes")
+        picture(page, "entailed")
+        page.keyboard.press("Escape")
+        page.get_by_role("link", name="Suggestions").click()
+        expect(page.locator("#suggestion-list li").first).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(page.locator("#detail .assumed").first).to_be_attached()
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Accept", exact=True).click()
+        with page.expect_download() as download:
+            page.locator("#save-accepted").click()
+        accepted = read_graph(load(store_of(download.value.path().read_text())))
+    assert accepted.fingerprint == read_graph(load(store_of(ontology().split("\n")[0] + restriction(3)))).fingerprint

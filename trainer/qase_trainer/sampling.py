@@ -7,6 +7,7 @@ import numpy as np
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts, spread
 from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.views.restrictions import as_pattern
 from qase_sparql.models.cones.queries import ALL_OF, ANCHOR, ANY_OF, Queries, Shape
 
 SHAPES = {
@@ -74,7 +75,7 @@ class QuerySampler:
                 same_relation = relations[:, other] == relations[:, node]
                 sound &= (entities[:, other] != entities[:, node]) | (shape.parents[other] == parent) & ~same_relation
             if shape.kinds[node] == ANCHOR:
-                sound &= entities[:, node] < self._graph.iri_count
+                sound &= entities[:, node] < self._graph.named_count
         return Queries(shape, entities[sound], relations[sound])
 
     def peers(self, relations: Ints, random: np.random.Generator) -> Ints:
@@ -115,7 +116,7 @@ def as_sparql(queries: Queries, row: int, graph: Graph) -> str:
     def branch(node: int) -> str:
         predicate, is_inverse = divmod(int(queries.relations[row, node]), 2)
         subject, value = (term(node), term(shape.parents[node]))[:: -1 if is_inverse else 1]
-        return f"{pattern(node)}{subject} {graph.predicates[predicate]} {value} . "
+        return f"{pattern(node)}{as_pattern(subject, graph.predicates[predicate], value)} . "
 
     def pattern(node: int) -> str:
         branches = list(map(branch, shape.children(node)))

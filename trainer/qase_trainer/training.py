@@ -17,11 +17,15 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.errors import OptionError
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.reading import read_graph
+from qase_sparql.graph.views import link_views, viewed
 from qase_sparql.models.compute.device import choose_device
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.parallel import usable_cores
 from qase_sparql.models.model import Model
+from qase_sparql.models.report import less_entailed
 from qase_sparql.models.text.encoder import load_encoder
+from qase_sparql.reasoning.derived_links import evidence_graph, training_views
+from qase_sparql.reasoning.entailment import Entailment
 from qase_sparql.store.sources import Sources, load
 from qase_sparql.store.sources.git import release_files
 from qase_trainer.evaluation.cases import usable_links
@@ -71,10 +75,15 @@ def train(
         raise OptionError(f"seed must be 0 or more, not {seed}.")
     settings, chosen_device = read_config(config), choose_device(device)
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
-    settings = msgspec.structs.replace(settings, predicates=settings.predicates.resolved(graph))
-    graph = graph.without(settings.predicates.leave_out)
+    predicates = settings.predicates.resolved(viewed(graph, link_views(graph)))
+    settings, views = (
+        msgspec.structs.replace(settings, predicates=predicates),
+        training_views(graph, predicates.leave_out),
+    )
+    graph = evidence_graph(graph, views, predicates.leave_out)
     held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
     releases = [each if isinstance(each, Graph) else read_graph(load(each, merge_graphs)) for each in _listed(history)]
+    releases = [evidence_graph(each, views, predicates.leave_out) for each in releases]
     steps, encoder = list(release_steps(graph, releases)), _checked_encoder(text_model, chosen_device)
     affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * processes.size)
     effort = processes.from_leader(lambda: Effort(settings.effort or affordable.share))
@@ -91,7 +100,8 @@ def train(
         trained = ScorerTraining(run, held_out, missing, deadline).run()
         model = trained.model if method == "cqd-a" or not processes.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
-    return replace(model, report=replace(model.report, notes=(*model.report.notes, *notes)))
+    report = less_entailed(model.report, model.table, Entailment(graph.stated))
+    return replace(model, report=replace(report, notes=(*report.notes, *notes)))
 
 
 def _listed(history: object) -> list[Any]:
@@ -135,7 +145,7 @@ def _with_cones(run: TrainingContext, trained: Trained, deadline: Deadline) -> M
 
 def _held_out_links(graph: Graph, holdout: Sources) -> tuple[Ints, list[str]]:
     loaded = load(holdout)
-    links, notes = usable_links(graph, read_graph(loaded), "holdout", may_be_stored=True)
+    links, notes = usable_links(graph.stated, read_graph(loaded), "holdout", may_be_stored=True)
     if not len(links):
         raise OptionError("The holdout has no link between entities of the graph, with one of its predicates.")
     return links, [*loaded.notes, *notes]

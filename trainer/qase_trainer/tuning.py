@@ -16,7 +16,7 @@ from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.sources import load
 from qase_trainer.evaluation.cases import sample_cases
 from qase_trainer.evaluation.metrics import set_metrics
-from qase_trainer.evaluation.queries import predictions, shape_means
+from qase_trainer.evaluation.queries import answers, shape_means
 from qase_trainer.hiding.folds import random_folds
 from qase_trainer.training import TrainedMethods, train
 
@@ -65,7 +65,7 @@ def tune(
         )
         answerer, scores = Answerer(EngineState(reduced, graph, model, device)), []
         for options in (Options(min_score="auto", method=each) for each in methods):
-            figures = [set_metrics(predictions(answerer, case.sparql, options)[0], case.missing) for case in cases]
+            figures = [set_metrics(answers(answerer, case, options), case.missing) for case in cases]
             scores += [own["f1"] for own in shape_means(cases, figures).values()]
         tried.append(settings)
         report(trial.number + 1, quality := float(np.mean(scores)), settings)

@@ -26,13 +26,14 @@ def explain(
     qase-sparql explain music.ttl --query-file writers.rq
     qase-sparql explain --query-file writers.rq --format dot | dot -Tsvg > writers.svg
     """
+    from qase_grammar.vocabulary import Vocabulary
     from qase_sparql.cli import wiring
     from qase_sparql.engine.answering.outline import Outline
     from qase_sparql.engine.planning.plan import Plan
 
     text = parameters.query_text(text, query_file)
     state = wiring.without_model(wiring.open_files(sources or [], input_format, merge_graphs))
-    outline = Outline(Plan(text, state.prefixes, state.is_link if sources else lambda _: True), state.prefixes)
+    outline = Outline(Plan(text, state.prefixes, state.vocabulary if sources else Vocabulary()), state.prefixes)
     if output_format == "json":
         print(json.dumps(outline.as_data(), indent=2))
     else:

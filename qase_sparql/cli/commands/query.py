@@ -41,12 +41,13 @@ def query(
     input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
 ) -> None:
-    """Answer one query: stored rows, then predicted ones.
+    """Answer one query: stored rows, then entailed and predicted ones.
 
     \b
     qase-sparql query music.ttl --query 'SELECT ?who { :Some_Song :writer ?who }'
     qase-sparql query music.ttl --query-file writers.rq --min-score 0.2 --explain
     """
+    from qase_grammar.vocabulary import Vocabulary
     from qase_sparql.cli import wiring
     from qase_sparql.engine.answering.answerer import Answerer
     from qase_sparql.engine.planning.options import Options
@@ -58,12 +59,12 @@ def query(
     text = parameters.query_text(text, query_file)
     store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
     # Read first, so that no model is trained for a query that is wrong or that cannot use one.
-    draft = Plan(text, default_prefixes(store), lambda _: True)
-    predicts = mode != "exact" and (draft.selection or draft.blocks or draft.uses_score)
+    draft = Plan(text, default_prefixes(store), Vocabulary())
+    adds_rows = mode != "exact" and bool(draft.selection or draft.blocks or draft.uses_score)
     answerer = Answerer(
         wiring.open_state(store, model, device, verdicts, wiring.Learning.of(history, text_model, merge_graphs))
-        if predicts
-        else wiring.without_model(store, needs_graph=False)
+        if adds_rows and options.may_guess
+        else wiring.without_model(store, needs_graph=adds_rows)
     )
     is_graph = draft.form in ("construct", "describe")
     media_type = _FOR_GRAPHS.get(output_format, "application/n-triples") if is_graph else _FOR_ROWS[output_format]

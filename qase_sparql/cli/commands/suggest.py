@@ -1,30 +1,44 @@
-"""`qase-sparql suggest`, `gaps` and `audit`: the commands that list links."""
+"""`qase-sparql suggest`, `gaps`, `duplicates` and `audit`: the commands that list links."""
 
+from inspect import signature
 from typing import Annotated, Literal
 
 from typer import Option
 
 from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import progress_display
+from qase_sparql.errors import OptionError
 
 Subject = Annotated[str | None, Option(metavar="IRI", help="Only links from this entity.")]
 Predicate = Annotated[str | None, Option(metavar="IRI", help="Only links with this predicate.")]
-Object = Annotated[str | None, Option("--object", metavar="IRI", help="Only links to this entity.")]
+Object = Annotated[str | None, Option("--object", metavar="IRI", help="Only links to this entity or category.")]
 Limit = Annotated[int | None, Option(min=0, help="The most links. A table shows 50, and other formats all.")]
-Format = Annotated[Literal["table", "tsv", "csv", "nt", "ttl"], Option("--format")]
+Format = Annotated[Literal["table", "tsv", "csv", "nt", "ttl", "patch"], Option("--format")]
+Entailed = Annotated[bool, Option("--entailed", help="List the entailed links that are not stored. It needs no model.")]
+Accepted = Annotated[bool, Option("--accepted", help="List the links that --verdicts accepts, to write them back.")]
+TimeLimit = Annotated[
+    float | None,
+    Option(min=0, metavar="SECONDS", help="Stop training, and looking for unlikely links, after this long."),
+]
+_OWN_OPTIONS = {"entailed": "suggest", "accepted": "suggest", "time_limit": "audit"}
 
 
-def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, help_text: str) -> parameters.Command:
+def _command(
+    name: Literal["suggest", "gaps", "duplicates", "audit"], default_min_score: str, help_text: str
+) -> parameters.Command:
     def command(
         sources: parameters.OptionalSources = None,
         endpoint: parameters.Endpoint = None,
         model: parameters.ModelFile = None,
+        entailed: Entailed = False,
+        accepted: Accepted = False,
         min_score: parameters.MinScore = default_min_score,
         subject: Subject = None,
         predicate: Predicate = None,
         value: Object = None,
         limit: Limit = None,
         output_format: Format = "table",
+        time_limit: TimeLimit = None,
         verdicts: parameters.VerdictsFile = None,
         history: parameters.History = None,
         text_model: parameters.TextModel = None,
@@ -33,34 +47,49 @@ def _command(name: Literal["suggest", "gaps", "audit"], default_min_score: str, 
         merge_graphs: parameters.MergeGraphs = True,
     ) -> None:
         from qase_sparql.cli import listing, wiring
-        from qase_sparql.engine.curation.suggest import predicted_links
+        from qase_sparql.deadline import Deadline
+        from qase_sparql.engine.curation.link_list import LinkList
+        from qase_sparql.engine.curation.suggest import AcceptedLinks, EntailedLinks, PredictedLinks
         from qase_sparql.engine.planning.options import Options
 
-        lowest = Options().updated({"min_score": min_score}).min_score
+        lowest, deadline = Options().updated({"min_score": min_score}).min_score, Deadline(time_limit)
+        if entailed and accepted:
+            raise OptionError("Give either --entailed or --accepted.")
+        if accepted and not verdicts:
+            raise OptionError("--accepted lists what a --verdicts file accepts, so it needs one.")
+        if output_format == "patch" and not (entailed or accepted):
+            raise OptionError("--format patch stores links as facts, so it needs `suggest --entailed` or `--accepted`.")
         store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
-        state = (
-            wiring.open_state(store, model, device, verdicts, wiring.Learning.of(history, text_model, merge_graphs))
-            if model or name != "audit"
-            else wiring.without_model(store)
-        )
-        pattern = state.link_pattern(*(term and state.iri(term) for term in (subject, predicate, value)))
+        if entailed or accepted or name == "duplicates":
+            state = wiring.without_model(store, verdicts)
+        else:
+            learning = wiring.Learning.of(history, text_model, merge_graphs)
+            state = wiring.open_live(store, model, device, verdicts, learning, deadline=deadline).answerer.state
+        subject, predicate, value = (term and state.term(term) for term in (subject, predicate, value))
+        pattern = state.link_pattern(subject, predicate, value, links_only=name == "suggest" and not accepted)
+        found: LinkList
         if name == "audit":
-            from qase_sparql.models.refresh.verdicts import numbered, read_verdicts
+            from qase_sparql.engine.curation.audit import Audit
 
             with progress_display() as progress:
-                from qase_trainer.audit import Audit
+                found = Audit(state, deadline, progress.stage)
+        elif name == "duplicates":
+            from qase_sparql.engine.curation.duplicates import DuplicatePairs
 
-                audit = Audit(state, device, progress)
-            judged, accepted = numbered(read_verdicts(verdicts) if verdicts else {}, state.graph)
-            found = audit.without(judged[accepted])
+            found = DuplicatePairs(state)
         elif name == "gaps":
             from qase_sparql.engine.curation.gaps import Gaps
 
             found = Gaps(state)
         else:
-            found = predicted_links(state)
-        listing.write(found.matching(pattern, lowest), limit, output_format, state, is_stored=name == "audit")
+            found = (
+                EntailedLinks(state, pattern) if entailed else (AcceptedLinks if accepted else PredictedLinks)(state)
+            )
+        listing.write(found.matching(pattern, lowest), limit, output_format, state.prefixes)
 
+    whole = signature(command)
+    own = [each for each in whole.parameters.values() if _OWN_OPTIONS.get(each.name, name) == name]
+    vars(command)["__signature__"] = whole.replace(parameters=own)
     command.__name__, command.__doc__ = name, help_text
     return command
 
@@ -73,21 +102,31 @@ suggest = _command(
     \b
     qase-sparql suggest music.ttl --predicate :writer
     qase-sparql suggest music.ttl --min-score 0.8 --format tsv > missing.tsv
+    qase-sparql suggest thesaurus.ttl --entailed --predicate skos:narrower --format patch
     """,
 )
 gaps = _command(
     "gaps",
     "0",
-    """List the entities that lack a predicate which their kind nearly always has, with the best guesses.
+    """List the entities that lack a predicate which their kind nearly always has, with the guesses worth reading.
 
     \b
     qase-sparql gaps music.ttl --predicate :writer
     """,
 )
+duplicates = _command(
+    "duplicates",
+    "0.1",
+    """List the entities that are probably one thing under two IRIs, with what agrees and what differs.
+
+    \b
+    qase-sparql duplicates music.ttl --limit 20
+    """,
+)
 audit = _command(
     "audit",
     "0",
-    """List the stored links that look wrong, least likely first. This trains, so it takes a while.
+    """List the stored triples that contradict each other, and then the links that look wrong.
 
     \b
     qase-sparql audit music.ttl --limit 20

@@ -40,7 +40,7 @@ class Answerer:
 
     def __init__(self, state: EngineState, services: Collection[str] = ()) -> None:
         self.state = state
-        self.new_plan = partial(Plan, prefixes=state.prefixes, is_link=state.is_link, services=services)
+        self.new_plan = partial(Plan, prefixes=state.prefixes, vocabulary=state.vocabulary, services=services)
         self._plans = PlanCache(self.new_plan)
 
     def plan(self, text: str, deadline: Deadline | None = None, base: str | None = None) -> Plan:
@@ -59,6 +59,8 @@ class Answerer:
     ) -> Answer:
         if options.mode == "exact" and (plan.blocks or plan.uses_score):
             raise QueryError("An exact query cannot use SERVICE qase:predict or qase:score(), which predict.")
+        if options.mode == "certain" and plan.uses_score:
+            raise QueryError("A query with mode=certain cannot use qase:score(), which predicts.")
         call, text, notes = self.call(plan, deadline, dataset), plan.text, dict[str, None]()
         if options.mode != "exact":
             prediction = Prediction(self.state, plan, call, lambda note: notes.update({note: None}))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ from qase_grammar.translate import Translator
 from qase_grammar.tree import Node, child, children, descendants, substituted, tokens, variables, write, write_elements
 from qase_sparql.arrays import Ints
 from qase_sparql.engine.answering.notes import can_predict
-from qase_sparql.engine.answering.picking import BestRowPicker, Row, best_first, numbered_rows
+from qase_sparql.engine.answering.picking import ALL_ROWS, BestRowPicker, Row, best_first, numbered_rows
 from qase_sparql.engine.answering.prediction import Prediction, Solutions
 from qase_sparql.engine.answering.values import values_block
 from qase_sparql.engine.planning.block_options import Block, read_block
@@ -24,15 +25,13 @@ from qase_sparql.engine.state.bindings import Bindings
 from qase_sparql.engine.state.scores import decimal
 from qase_sparql.errors import QueryError
 
-_UNLIMITED = 1 << 62
-
 
 class BlockRewriter:
     """Turns one query with predict blocks into standard SPARQL."""
 
     def __init__(self, plan: Plan, options: Options, prediction: Prediction) -> None:
         self._plan, self._prediction = plan, prediction
-        self._options = options.updated({"top_k": _UNLIMITED})
+        self._options = options.updated({"top_k": ALL_ROWS})
         self._dataset, self._fresh = plan.dataset, plan.fresh
         self._texts: dict[int, str] = {}
         self._before: defaultdict[int, str] = defaultdict(str)
@@ -122,15 +121,11 @@ class BlockRewriter:
         stored = prediction.select(f"SELECT {' '.join(outputs)} {self._dataset} {{ {seeds} {inside} }}")
         if options.mode != "predicted":
             yield from ((line, STORED_LABELS[0]) for line in stored)
-        numbers = np.arange(count)
-        if options.mode == "fallback":
-            numbers = np.setdiff1d(numbers, np.array([int(line.partition("\t")[0]) for line in stored], np.int64))
-        if options.mode == "exact" or not len(numbers):
+        if options.mode == "exact" or not count:
             return
-        translator = Translator(self._fresh, prediction.state.is_link, scans=options.is_wide or not given)
+        translator = Translator(self._fresh, prediction.state.vocabulary, scans=options.is_wide or not given)
         graph = translator.translate(block.pattern, frozenset(columns), list(given))
-        if not can_predict(Translation.of(block.pattern, graph, translator), prediction):
-            return
+        translation = Translation.of(block.pattern, graph, translator)
 
         def finish(solutions: Solutions, taken: Ints) -> list[Row]:
             pattern = prediction.pattern(graph.rest, solutions.table, taken, {})
@@ -138,15 +133,23 @@ class BlockRewriter:
             owners = solutions.table.column(prediction.seed)
             return [Row(f"{owners[row.solution]}{row.line}", row.solution) for row in best_first(numbered_rows(lines))]
 
-        start = {prediction.seed: numbers} | {name: prediction.ids(terms)[numbers] for name, terms in given.items()}
-        picker = BestRowPicker(prediction, graph, outputs, options, options.top_k, finish, set(stored))
-        for solutions, rows in picker.pick(Bindings.certain(start, len(numbers))):
-            yield from ((row.line, decimal(solutions.table.scores[row.solution], for_store=True)) for row in rows)
+        start = {prediction.seed: np.arange(count)} | {name: prediction.ids(terms) for name, terms in given.items()}
+        starts, known = Bindings.certain(start, count), set(stored)
+        picker = BestRowPicker(prediction, graph, outputs, options, ALL_ROWS, finish, known)
+        if prediction.may_entail(graph):
+            entailed = [row.line for _, rows in picker.entailed(starts) for row in rows]
+            known.update(entailed)
+            yield from ((line, STORED_LABELS[0]) for line in entailed if options.mode != "predicted")
+        if options.mode == "fallback":
+            starts = starts.take(~np.isin(np.arange(count), [int(line.partition("\t")[0]) for line in known]))
+        if len(starts) and can_predict(translation, prediction, options):
+            for solutions, rows in replace(picker, quota=options.top_k).pick(starts):
+                yield from ((row.line, decimal(solutions.table.scores[row.solution], for_store=True)) for row in rows)
 
 
 def block_translations(plan: Plan) -> Iterator[tuple[Translation, set[str]]]:
     """Each block as it would be with nothing to its left, and its variables."""
     for service in plan.blocks:
-        pattern, translator = read_block(service, Options()).pattern, Translator(plan.fresh, plan.is_link)
+        pattern, translator = read_block(service, Options()).pattern, Translator(plan.fresh, plan.vocabulary)
         graph = translator.translate(pattern, frozenset(in_scope(pattern)))
         yield Translation.of(pattern, graph, translator), in_scope(pattern)

@@ -10,8 +10,9 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.answerer import Answerer
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.views import viewed
 from qase_sparql.models.model import Model
-from qase_sparql.models.refresh.verdicts import Verdicts, with_verdicts
+from qase_sparql.models.refresh.verdicts import Verdicts
 from qase_sparql.store.base import Store
 
 if TYPE_CHECKING:
@@ -48,8 +49,8 @@ class LiveState:
     def _publish(self, store: Store, graph: Graph, trained: Model, refresher: "ModelRefresher | None") -> None:
         model = refresher.model if refresher else trained
         if not trained.adapter and graph.fingerprint != trained.fingerprint:
-            model = Model.untrained(graph, trained.report.notes[0])
-        state = EngineState(store, graph, with_verdicts(model, graph, self._verdicts), self._device)
+            model = Model.absent(graph, trained.report.notes[0])
+        state = EngineState(store, graph, model, self._device, self._verdicts)
         self.trained, self._refresher, self.answerer = trained, refresher, Answerer(state, self._services)
 
     def prepare_to_follow(self) -> None:
@@ -60,7 +61,7 @@ class LiveState:
     def follow(self, store: Store, graph: Graph) -> None:
         """Predictions near what changed follow at once. `refine` brings the rest."""
         with self.lock:
-            old = self.answerer.state.graph
+            old, graph = self.answerer.state.graph, viewed(graph, self.trained.views)
             refresher = self._refresher or self._start(self.trained, old)
             is_same = graph.terms == old.terms and graph.fingerprint == old.fingerprint
             self._publish(
@@ -98,6 +99,6 @@ class LiveState:
         if graph.fingerprint == trained.fingerprint or not trained.adapter:
             return {"added": 0, "removed": 0, "share": 0}
         before = int((trained.fitted_links[:, [0, 2]].max(axis=1) < len(trained.iris)).sum())
-        kept = int(np.count_nonzero(graph.between_iris(state.model.fitted_links)))
-        added = int(graph.between_iris(graph.without(trained.left_out).links).sum()) - kept
+        kept = int(np.count_nonzero(graph.between_named(state.model.fitted_links)))
+        added = int(graph.between_named(state.evidence_graph.links).sum()) - kept
         return {"added": added, "removed": before - kept, "share": round((added + before - kept) / before, 4)}

@@ -1,14 +1,22 @@
-"""Stored rows first, then predicted ones: filters, removal of stored and repeated rows, top_k, order, slice."""
+"""Stored, entailed and then predicted rows: filters, removal of known and repeated rows, top_k, order, slice."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from qase_grammar.cnf import Rest
+from qase_grammar.cnf import CnfGraph, Rest
 from qase_sparql.arrays import Ints
 from qase_sparql.engine.answering.notes import can_predict
-from qase_sparql.engine.answering.picking import STORED, BestRowPicker, Row, best_first, numbered_rows
+from qase_sparql.engine.answering.picking import (
+    ALL_ROWS,
+    ENTAILED,
+    STORED,
+    BestRowPicker,
+    Row,
+    best_first,
+    numbered_rows,
+)
 from qase_sparql.engine.answering.prediction import Prediction, Solutions
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.engine.planning.plan import Plan
@@ -17,7 +25,10 @@ from qase_sparql.engine.state.bindings import Bindings
 from qase_sparql.engine.state.scores import decimal
 from qase_sparql.store.terms import quoted
 
-_NO_SOLUTIONS = Solutions(Bindings.certain({}, 0), "")
+_Found = tuple[Solutions, list[Row]]
+_NO_SEED, _NO_SOLUTIONS = Bindings.certain({}, 1), Solutions(Bindings.certain({}, 0), "")
+_NOTHING: _Found = (_NO_SOLUTIONS, [])
+_ENTAILED_LABELS = ("1.0", '"entailed"')
 
 
 class Merge:
@@ -27,6 +38,8 @@ class Merge:
         self._plan, self._selection, self._options, self._prediction = plan, selection, options, prediction
         explains = options.explain or selection.wants_explanation
         self._labels = selection.labels if explains else selection.labels[:ASSUMES]
+        is_all_compared = len(selection.compared) == len(selection.own_columns)
+        self._identity: Callable[[str], Hashable] = str if is_all_compared else self._compared_cells
 
     def table(self) -> str:
         """The answer as tab-separated values."""
@@ -43,40 +56,63 @@ class Merge:
         if selection.filters_on_labels:
             known = self._prediction.select(selection.query(selection.stored_pattern(label_filters=False)))
         stored = [] if mode == "predicted" else stored
-        if mode == "fallback" and known:
-            self._prediction.note("There are stored rows, so mode=fallback predicts nothing.")
-            return self._write(stored[selection.offset : end])
-        wanted = None if end is None or selection.is_ordered else end - len(stored)
-        solutions, rows = self._predicted(known, wanted, stored_too=bool(stored) and selection.sorts_together)
+        wanted = ALL_ROWS if end is None or selection.is_ordered else max(end - len(stored), 1)
+        solutions, rows = self._new_rows(set(map(self._identity, known)), wanted, bool(stored))
         if selection.sorts_together and rows:
             return self._write([], solutions, rows[selection.offset : end])
         start, stop = (max(selection.offset - len(stored), 0), None if end is None else max(end - len(stored), 0))
         return self._write(stored[selection.offset : end], solutions, rows[start:stop])
 
-    def _predicted(self, known: list[str], wanted: int | None, stored_too: bool) -> tuple[Solutions, list[Row]]:
+    def _new_rows(self, known: set[Hashable], wanted: int, has_stored: bool) -> _Found:
+        """The entailed and the predicted ones, in their order."""
         selection, options, prediction = self._selection, self._options, self._prediction
         if column := selection.changing_column:
             prediction.note(f"Nothing is predicted: {column} is new on each run, so rows cannot be compared.")
-            return _NO_SOLUTIONS, []
+            return _NOTHING
         translation = self._plan.translation(wide=options.is_wide)
-        if not can_predict(translation, prediction):
-            return _NO_SOLUTIONS, []
-        graph = translation.graph
-        quota = options.top_k + 1 if wanted is None else min(options.top_k + 1, max(wanted, 1))
-        identity = str if len(selection.compared) == len(selection.own_columns) else self._identity
-        finish = partial(self._finish, graph.rest)
-        picker = BestRowPicker(
-            prediction, graph, selection.outputs, options, quota, finish, set(map(identity, known)), identity
-        )
-        solutions, rows = next(picker.pick(Bindings.certain({}, 1)), (_NO_SOLUTIONS, []))
-        if len(rows) > options.top_k:
-            prediction.note(f"There are more predicted rows than top_k, so only the best {options.top_k} are given.")
-            rows = rows[: options.top_k]
+        graph, found = translation.graph, self._entailed(translation.graph, known, wanted)
+        if options.mode == "fallback" and known:
+            prediction.note("There are stored or entailed rows, so mode=fallback predicts nothing.")
+        elif len(found[1]) >= wanted:
+            prediction.note("Stored and entailed rows fill the LIMIT, so nothing was predicted.")
+        elif can_predict(translation, prediction, options):
+            found = _joined(found, self._predicted(graph, known, wanted - len(found[1])))
+        solutions, rows = found
         if selection.is_ordered and rows:
-            rows = self._in_order(graph.rest, solutions, rows, stored_too)
+            rows = self._in_order(graph.rest, solutions, rows, stored_too=has_stored and selection.sorts_together)
+            if not selection.sorts_together:
+                rows.sort(key=lambda row: row.solution >= solutions.entailed_count)
         return solutions, rows
 
-    def _identity(self, line: str) -> Hashable:
+    def _picker(self, graph: CnfGraph, known: set[Hashable], quota: int) -> BestRowPicker:
+        outputs, finish = self._selection.outputs, partial(self._finish, graph.rest)
+        return BestRowPicker(self._prediction, graph, outputs, self._options, quota, finish, known, self._identity)
+
+    def _entailed(self, graph: CnfGraph, known: set[Hashable], wanted: int) -> _Found:
+        """Adds them to the known rows, with those that are not shown: such a row is no guess either."""
+        if not self._prediction.may_entail(graph):
+            return _NOTHING
+        selection, is_shown = self._selection, self._options.mode != "predicted"
+        is_bare = selection.is_plain and len(selection.own_columns) == 1 and len(self._labels) == ASSUMES
+        terms = self._prediction.entailed_terms(graph, selection.own_columns[0]) if is_bare else None
+        if terms is not None and not selection.is_ordered:
+            known.update(terms)
+            return _NO_SOLUTIONS, [Row(term, ENTAILED) for term in terms[: wanted * is_shown]]
+        shown = every = next(self._picker(graph, known, wanted).entailed(_NO_SEED), _NOTHING) if is_shown else _NOTHING
+        if not is_shown or (selection.filters_on_labels and self._options.may_guess):
+            graph = self._plan.translation(self._options.is_wide, label_filters=False).graph
+            every = next(self._picker(graph, known, ALL_ROWS).entailed(_NO_SEED), _NOTHING)
+        known.update(self._identity(row.line) for row in every[1])
+        return shown
+
+    def _predicted(self, graph: CnfGraph, known: set[Hashable], wanted: int) -> _Found:
+        top_k = self._options.top_k
+        solutions, rows = next(self._picker(graph, known, min(top_k + 1, wanted)).pick(_NO_SEED), _NOTHING)
+        if len(rows) > top_k:
+            self._prediction.note(f"There are more predicted rows than top_k, so only the best {top_k} are given.")
+        return solutions, rows[:top_k]
+
+    def _compared_cells(self, line: str) -> Hashable:
         """Columns computed from a label do not make a row new."""
         cells = line.split("\t")
         return tuple(cells[place] for place in self._selection.compared)
@@ -116,11 +152,11 @@ class Merge:
     ) -> Iterator[tuple[str, ...]]:
         table, source = solutions.table, quoted(solutions.source)
         for number in numbers:
-            if number == STORED:
-                yield STORED_LABELS[: len(self._labels)]
+            if number < 0:
+                yield STORED_LABELS[: len(self._labels)] if number == STORED else _ENTAILED_LABELS
                 continue
             score = float(table.scores[number])
-            cells = (decimal(score, for_store), source)
+            cells = _ENTAILED_LABELS if number < solutions.entailed_count else (decimal(score, for_store), source)
             if len(self._labels) == ASSUMES:
                 yield cells
             else:
@@ -141,3 +177,14 @@ class Merge:
             lines = (line.split("\t") for line in body.split("\n")[:-1])
             body = "".join(["\t".join([cells[place] for place in places]) + "\n" for cells in lines])
         return "\t".join(header) + "\n" + body
+
+
+def _joined(entailed: _Found, predicted: _Found) -> _Found:
+    """In one table, so that the store can sort them together."""
+    (first, first_rows), (second, second_rows) = entailed, predicted
+    if not first_rows or not second_rows:
+        return entailed if first_rows else predicted
+    if not first.entailed_count:
+        return second, first_rows + second_rows
+    solutions = Solutions(Bindings.stack([first.table, second.table]), second.source, len(first.table))
+    return solutions, first_rows + [Row(line, number + len(first.table)) for line, number in second_rows]

@@ -13,7 +13,7 @@ from qase_sparql.engine.answering.prediction import Prediction, Solutions
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.engine.search.joins import RANKED_ROWS
 from qase_sparql.engine.state.bindings import Bindings
-from qase_sparql.engine.state.scores import best_set_size
+from qase_sparql.engine.state.scores import best_set_size, note_on_auto
 
 _LARGEST_BATCH = 50_000
 _ROWS_FOR_AUTO = 2_000
@@ -24,15 +24,16 @@ class Row(NamedTuple):
     """A row of the answer, before its labels are added."""
 
     line: str  # the query's own cells
-    solution: int  # its place among the predicted solutions; STORED for a stored row
+    solution: int  # its place among the solutions; STORED or ENTAILED for a row that needed no search
 
 
-STORED = -1
+STORED, ENTAILED = -1, -2
+ALL_ROWS = 1 << 62
 
 
 @dataclass(frozen=True)
 class BestRowPicker:
-    """Finds the best predicted rows that are not stored, for each solution that the search starts from."""
+    """Finds the best rows that are not yet known, for each solution that the search starts from."""
 
     prediction: Prediction
     graph: CnfGraph
@@ -40,7 +41,7 @@ class BestRowPicker:
     options: Options
     quota: int  # the rows wanted for each seed
     finish: Callable[[Solutions, Ints], list[Row]]  # the rows that these solutions give, best first
-    known: Collection[Hashable]  # the stored rows
+    known: Collection[Hashable]  # the stored rows, and for predictions the entailed ones too
     identity: Callable[[str], Hashable] = str
 
     def pick(self, seeds: Bindings) -> Iterator[tuple[Solutions, list[Row]]]:
@@ -59,14 +60,19 @@ class BestRowPicker:
             if threshold >= floor:
                 return
             seeds = seeds.take(~np.isin(seeds.column(prediction.seed), done))
-        size = max(RANKED_ROWS // prediction.state.graph.iri_count, 1)
+        size = max(RANKED_ROWS // prediction.state.graph.named_count, 1)
         for start in range(0, len(seeds), size):
             some = seeds.take(slice(start, start + size))
             solutions = prediction.solutions(self.graph, self.outputs, self.options.method, threshold, some)
             yield from ((solutions, rows) for rows in self._best_rows(solutions).values())
 
+    def entailed(self, seeds: Bindings) -> Iterator[tuple[Solutions, list[Row]]]:
+        """As `pick`, for the rows that follow for certain."""
+        solutions = self.prediction.entailed_solutions(self.graph, self.outputs, seeds)
+        yield from ((solutions, rows) for rows in self._best_rows(solutions).values())
+
     def _best_rows(self, solutions: Solutions) -> dict[int, list[Row]]:
-        table, is_auto = solutions.table, self.options.min_score == "auto"
+        table, is_auto = solutions.table, self.options.min_score == "auto" and not solutions.entailed_count
         if not len(table):
             return {}
         quota = _ROWS_FOR_AUTO if is_auto else self.quota
@@ -93,6 +99,9 @@ class BestRowPicker:
         if is_auto:
             for rows in found.values():
                 del rows[best_set_size(table.scores[[row.solution for row in rows[:quota]]]) :]
+            given = [row.solution for rows in found.values() for row in rows[: self.quota]]
+            for note in note_on_auto(table.scores[given]):
+                self.prediction.note(note)
         return {seed: rows[: self.quota] for seed, rows in found.items()}
 
 

@@ -1,4 +1,4 @@
-"""One query's predicted solutions: found by a method, and finished by the store."""
+"""One query's entailed and predicted solutions: found by a search or the cones, and finished by the store."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qase_grammar.cnf import CnfGraph, Lookup, Rest, Slot
+from qase_grammar.cnf import Atom, CnfGraph, Lookup, Rest, Slot, is_variable
 from qase_sparql.arrays import Bools, Ints, chunks
 from qase_sparql.engine.answering.values import Cells, values_block
 from qase_sparql.engine.planning.options import Method
@@ -25,7 +25,8 @@ class Solutions:
     """Best first, so that a row's place is its rank."""
 
     table: Bindings
-    source: str
+    source: str  # of the predicted ones
+    entailed_count: int = 0  # so many at its start are entailed
 
 
 class Prediction:
@@ -95,27 +96,56 @@ class Prediction:
             except NotATreeError as error:
                 self.note(f"CQD-A answers this, because the cones cannot: {error}.")
         if table is None:
-            table, source = search.predicted(graph, live, seed), "cqd-a"
+            table, source = search.solutions(graph, live, seed, "predicted"), "cqd-a"
         if method == "auto" and search.passed_budget:
             with contextlib.suppress(NotATreeError):
                 table, source = from_cones(), "qase"
                 self.note("The search would pass its budget, so the cones answer this.")
         if search.was_cut and source == "cqd-a":
             self.note("The search reached its budget, so it followed only the best partial answers.")
-        if not self.state.store.keeps_blank_nodes:
-            table = table.take(~self._holds_blank_node(table, live - {self.seed}))
+        table = self._askable(table, live)
         if not len(table):
             return Solutions(table, source)
         table = replace(table, scores=rounded(table.scores))
-        order = np.lexsort((table.keys([*outputs, *sorted(table.columns.keys() - set(outputs))]), -table.scores))
+        order = np.lexsort((_tie_keys(table, outputs), -table.scores))
         return Solutions(table.take(order[table.scores[order] >= threshold]), source)
+
+    def may_entail(self, graph: CnfGraph) -> bool:
+        entailment = self.state.entailment
+        predicates = (entailment.predicate_ids[atom.predicate] for atom in graph.atoms if atom.matches == "any")
+        return not self.has_dataset and any(map(entailment.adds_to, predicates))
+
+    def entailed_terms(self, graph: CnfGraph, variable: str) -> list[str] | None:
+        """For the commonest query, one hop from an anchor to this variable, with no search. None for any other."""
+        if len(graph.clauses) > 1 or not isinstance(atom := graph.clauses[0][0].body, Atom) or not graph.rest.is_empty:
+            return None
+        entailment, is_inverse = self.state.entailment, atom.subject == variable
+        anchor, target = (atom.object, atom.subject) if is_inverse else (atom.subject, atom.object)
+        links = entailment.all_links(2 * entailment.predicate_ids[atom.predicate] + is_inverse)
+        if links is None or target != variable or is_variable(anchor) or not self.state.store.keeps_blank_nodes:
+            return None
+        return [entailment.graph.terms[term] for term in links.targets_of(entailment.graph.term_id(anchor))]
+
+    def entailed_solutions(self, graph: CnfGraph, outputs: Sequence[str], seed: Bindings) -> Solutions:
+        """No guess has a say in these, not even in a negation, so they are the same in every mode."""
+        live = graph.rest.variables.union(outputs)
+        search = Search(self.state.certain_links, self, SLACK, self._call.deadline, ranks=False)
+        table = self._askable(search.solutions(graph, live, seed, "entailed"), live)
+        if search.was_cut:
+            self.note("The search reached its budget, so some entailed rows are left out. Ask about fewer entities.")
+        return Solutions(table.take(np.argsort(_tie_keys(table, outputs))) if len(table) > 1 else table, "", len(table))
+
+    def _askable(self, table: Bindings, live: frozenset[str]) -> Bindings:
+        if self.state.store.keeps_blank_nodes:
+            return table
+        return table.take(~self._holds_blank_node(table, live - {self.seed}))
 
     def _holds_blank_node(self, table: Bindings, names: Iterable[str]) -> Bools:
         graph, is_blank = self.state.graph, np.zeros(len(table), dtype=bool)
         for column in map(table.column, names):
-            is_blank |= (column >= graph.iri_count) & (column < graph.entity_count)
+            is_blank |= (column >= graph.named_count) & (column < graph.entity_count)
         if is_blank.any():
-            self.note("Predicted rows that hold a blank node are left out: another endpoint cannot be asked about one.")
+            self.note("New rows that hold a blank node are left out: another endpoint cannot be asked about one.")
         return is_blank
 
     def pattern(self, rest: Rest, table: Bindings, rows: Ints, labels: Mapping[str, Cells]) -> str:
@@ -130,3 +160,7 @@ class Prediction:
             return values_block({self.row: numbers[taken].tolist(), **columns, **shown}, self.most_values)
 
         return " ".join(piece if isinstance(piece, str) else fill(piece) for piece in rest.pieces)
+
+
+def _tie_keys(table: Bindings, outputs: Sequence[str]) -> Ints:
+    return table.keys([*outputs, *sorted(table.columns.keys() - set(outputs))])

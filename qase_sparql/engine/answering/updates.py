@@ -53,6 +53,8 @@ def _inserted_guesses(plan: Plan, options: Options) -> Node:
     """The INSERT's template. A guess in the default graph would pass for a fact, and be evidence for more guesses."""
     if options.mode == "exact":
         raise QueryError("An exact update cannot use SERVICE qase:predict or qase:score(), which predict.")
+    if options.mode == "certain" and plan.uses_score:
+        raise QueryError("An update with mode=certain cannot use qase:score(), which predicts.")
     operations = [node for node in children(plan.tree) if node.data != "prologue"]
     verb, template, *_ = operations[0].children
     only_inserts = len(operations) == 1 and operations[0].data == "modify" and kind(verb) == "INSERT"

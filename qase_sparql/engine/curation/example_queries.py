@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from qase_sparql.engine.curation.suggest import predicted_links
+import numpy as np
+
+from qase_sparql.engine.curation.suggest import PredictedLinks
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.store.terms import RDF_TYPE, is_plain_name, shorten
 
@@ -24,14 +26,15 @@ def example_queries(state: EngineState) -> Iterator[tuple[str, str]]:
             + body
         )
 
-    best = predicted_links(state).matching([], 0.05).links[:100].tolist()
+    plain = [number for number, iri in enumerate(graph.predicates) if iri.endswith(">")]
+    best = PredictedLinks(state).matching([None, plain], 0.05).links[:100].tolist()
     best.sort(key=lambda link: graph.predicates[link[1]] == RDF_TYPE)
     if best:
         subject, predicate, value = best[0]
         start, verb = name(graph.terms[subject]), name(graph.predicates[predicate])
         title = labels.label(graph.terms[subject]) or start
         yield f"{verb} of {title}", query(f"SELECT ?value WHERE {{\n  {start} {verb} ?value .\n}}")
-        onward = graph.links[graph.links[:, 0] == value, 1].tolist()
+        onward = graph.links[(graph.links[:, 0] == value) & np.isin(graph.links[:, 1], plain), 1].tolist()
         if onward:
             second = name(graph.predicates[min(onward, key=lambda number: graph.predicates[number] == RDF_TYPE)])
             yield (

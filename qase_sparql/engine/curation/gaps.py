@@ -1,64 +1,79 @@
-"""Entities that lack a predicate which their kind nearly always has, each with its best guesses."""
+"""Entities that lack a predicate which their kind nearly always has, each with the guesses worth reading."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group
-from qase_sparql.engine.curation.suggest import LinkList, Suggestion
+from qase_sparql.arrays import Bools, Floats, Ints, rank_in_group
+from qase_sparql.engine.curation.link_list import NO_GUESS, LinkList
 from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.graph.graph import rows_of
 from qase_sparql.models.evidence.kinds import Kinds, namespaces
 from qase_sparql.models.evidence.traits import NEARLY_ALWAYS, Traits
 
 _GUESSES_A_GAP = 3
-_WEAKEST_RUNNER_UP = 0.05  # the best guess is always given, and the others only if they stand a chance
+_WORTH_READING = 0.05
 _FEWEST_HOLDERS = 10  # a rarer predicate is usual for no kind
-_SLOTS_A_BATCH = 64
 
 
 class Gaps(LinkList):
-    """The best guesses for each usual slot that is empty."""
+    """A gap with no guess has the score 0. Free text, numbers and dates never get one."""
+
+    kind, if_empty = "missing", "No entity lacks a predicate that its kind nearly always has."
 
     def __init__(self, state: EngineState) -> None:
-        graph = state.graph
+        graph = state.evidence_graph
         traits, kinds = Traits(graph, graph.links), Kinds(graph, namespaces(graph), state.links.is_deprecated)
-        is_live, is_newcomer = ~state.links.is_deprecated, kinds.newness(0) > 0.5
+        may_lack, is_newcomer = ~state.links.is_deprecated, kinds.newness(0) > 0.5
+        may_lack[graph.named_count - graph.category_count :] = False
         parts: list[tuple[Ints, Floats]] = [(graph.links[:0], np.empty(0))]
-        self._usualness: dict[tuple[str, str], float] = {}
-        for predicate in range(graph.link_predicate_count):
-            degrees = graph.adjacency.degrees(np.arange(graph.entity_count), 2 * predicate)
-            if state.links.can_rank(2 * predicate) and np.count_nonzero(degrees) >= _FEWEST_HOLDERS:
-                # Newcomers are measured by the placed members of their kind, since they lack every predicate.
-                of_placed = kinds.mean(degrees > 0)
-                is_expected = np.where(is_newcomer, of_placed >= NEARLY_ALWAYS, traits.expected(2 * predicate))
-                subjects = np.flatnonzero((is_expected & is_live & (degrees == 0))[: graph.iri_count])
-                shares = np.where(is_newcomer, of_placed, traits.usualness(2 * predicate)[:, 0])[subjects].tolist()
-                slots = ((graph.terms[subject], graph.predicates[predicate]) for subject in subjects)
-                self._usualness.update(zip(slots, shares, strict=True))
-                parts += _guesses(state, subjects, predicate)
-        super().__init__(
-            state, np.concatenate([links for links, _ in parts]), np.concatenate([scores for _, scores in parts])
-        )
+        self._usualness: dict[tuple[int, int], float] = {}
+        for predicate in range(len(graph.predicates)):
+            subjects = np.concatenate([each[rows_of(each, predicate), 0] for each in (graph.links, graph.values)])
+            is_filled = np.bincount(subjects, minlength=graph.entity_count) > 0
+            is_complete = state.model.adapter and state.is_link(graph.predicates[predicate])
+            if is_filled.sum() < _FEWEST_HOLDERS or (is_complete and not state.links.can_rank(2 * predicate)):
+                continue
+            # Newcomers are measured by the placed members of their kind, since they lack every predicate.
+            of_placed = kinds.mean(is_filled)
+            is_expected = np.where(is_newcomer, of_placed >= NEARLY_ALWAYS, traits.expected(2 * predicate))
+            subjects = _without_entailed(state, np.flatnonzero(is_expected & may_lack & ~is_filled), predicate)
+            shares = np.where(is_newcomer, of_placed, traits.usualness(2 * predicate)[:, 0])[subjects].tolist()
+            self._usualness.update(zip(((subject, predicate) for subject in subjects.tolist()), shares, strict=True))
+            parts.append(_guesses(state, subjects, predicate))
+        super().__init__(state, *map(np.concatenate, zip(*parts, strict=True)))
 
-    def _suggestion(self, link: list[int], score: float) -> Suggestion:
-        found = super()._suggestion(link, score)
-        share = self._usualness[found.subject, found.predicate]
-        return replace(found, reason=f"It has none, though {share:.0%} of its kind have one. {found.reason}")
+    def _reaches(self, min_score: float) -> Bools:
+        return self.scores >= min_score
+
+    def _order(self) -> Ints:
+        """Among gaps with no guess, the most unusual come first."""
+        shares = np.array([self._usualness[subject, predicate] for subject, predicate, _ in self.links.tolist()])
+        return np.lexsort((*self.links.T[::-1], -shares, -self.scores))
+
+    def _best_set(self) -> Self:
+        return LinkList._best_set(self.only(self.scores > 0))
+
+    def reason(self, link: list[int]) -> str:
+        said = f"It has none, though {self._usualness[link[0], link[1]]:.0%} of its kind have one."
+        return said if link[2] == NO_GUESS else f"{said} {super().reason(link)}"
 
 
-def _guesses(state: EngineState, subjects: Ints, predicate: int) -> Iterator[tuple[Ints, Floats]]:
-    def links(some_subjects: Ints, objects: Ints) -> Ints:
-        return np.column_stack([some_subjects, np.full(len(objects), predicate), objects])
+def _without_entailed(state: EngineState, subjects: Ints, predicate: int) -> Ints:
+    if state.entailment.adds_to(predicate):
+        for _, entailed in state.entailment.in_batches(subjects, 2 * predicate):
+            subjects = np.setdiff1d(subjects, entailed.sources)
+    return subjects
 
-    edges = state.links.edges(2 * predicate, predicted_only=True)
+
+def _guesses(state: EngineState, subjects: Ints, predicate: int) -> tuple[Ints, Floats]:
+    edges = state.links.edges(2 * predicate, _WORTH_READING, "predicted")
     rows = np.flatnonzero(
-        np.isin(edges.sources, subjects) & (edges.scores > 0) & ~state.links.is_deprecated[edges.targets]
+        np.isin(edges.sources, subjects) & (edges.scores >= _WORTH_READING) & ~state.links.is_deprecated[edges.targets]
     )
-    ranks = rank_in_group(edges.sources[rows], edges.scores[rows])
-    rows = rows[(ranks == 0) | (ranks < _GUESSES_A_GAP) & (edges.scores[rows] >= _WEAKEST_RUNNER_UP)]
-    yield links(edges.sources[rows], edges.targets[rows]), edges.scores[rows]
+    rows = rows[rank_in_group(edges.sources[rows], edges.scores[rows]) < _GUESSES_A_GAP]
     unguessed = np.setdiff1d(subjects, edges.sources[rows])
-    for some in chunks(unguessed, _SLOTS_A_BATCH):
-        scores = state.links.tail_scores(some, 2 * predicate)
-        yield links(some, scores.argmax(axis=1)), scores.max(axis=1)
+    sources = np.append(edges.sources[rows], unguessed)
+    targets = np.append(edges.targets[rows], np.full(len(unguessed), NO_GUESS))
+    links = np.column_stack([sources, np.full(len(sources), predicate), targets])
+    return links, np.append(edges.scores[rows], np.zeros(len(unguessed)))

@@ -1,84 +1,86 @@
-"""The whole graph's predicted links, best first."""
+"""The whole graph's predicted links, its accepted ones and its entailed ones."""
 
-import copy
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints
-from qase_sparql.engine.planning.options import MinScore
-from qase_sparql.engine.state.engine_state import NAMESPACE, EngineState
-from qase_sparql.engine.state.scores import best_set_size, decimal, rounded
-from qase_sparql.store.terms import COMMON_PREFIXES, quoted
+from qase_sparql.engine.curation.duplicates import repeat_stored_links
+from qase_sparql.engine.curation.link_list import LinkList, Pattern
+from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.errors import TooCostlyError
+from qase_sparql.models.scoring.calibration import HIGHEST_SCORE
+from qase_sparql.reasoning.domains import Domain
+from qase_sparql.store.terms import shorten, split_form
+from qase_sparql.wording import counted
+
+_MOST_ENTAILED = 10_000_000
 
 
-@dataclass(frozen=True)
-class Suggestion:
-    """Terms are in N-Triples syntax."""
+class PredictedLinks(LinkList):
+    """Best first."""
 
-    subject: str
-    predicate: str
-    object: str
-    score: float
-    reason: str
-    stored_values: tuple[str, ...]  # what the subject already has for the predicate
+    def __init__(self, state: EngineState) -> None:
+        table = state.model.table
+        is_live = ~state.links.is_deprecated[table.links[:, [0, 2]]].any(axis=1)
+        is_listed = (table.scores >= table.listing_floor) & is_live
+        super().__init__(state, table.links[is_listed], table.scores[is_listed])
+        self.if_empty = " ".join(state.model.report.notes) or self.if_empty
 
-
-class LinkList:
-    """Scored links, to be narrowed down and then read as suggestions."""
-
-    least_likely_first = False
-
-    def __init__(self, state: EngineState, links: Ints, scores: Floats) -> None:
-        self._state = state
-        self.links, self.scores = links, rounded(scores)
-
-    def __len__(self) -> int:
-        return len(self.links)
-
-    def only(self, rows: Ints | Bools) -> "LinkList":
-        narrowed = copy.copy(self)
-        narrowed.links, narrowed.scores = self.links[rows], self.scores[rows]
-        return narrowed
-
-    def without(self, links: Ints) -> "LinkList":
-        keys = self._state.graph.link_keys
-        return self.only(~np.isin(keys(self.links), keys(links)))
-
-    def matching(self, pattern: Sequence[int | None], min_score: MinScore) -> "LinkList":
-        """In order. `pattern` is a subject, a predicate and an object, with None for any."""
-        kept = self.scores >= max(0 if min_score == "auto" else min_score, 1e-300)
-        for column, wanted in enumerate(pattern):
-            kept &= wanted is None or self.links[:, column] == wanted
-        ranking = self.scores[kept] if self.least_likely_first else -self.scores[kept]
-        order = np.flatnonzero(kept)[np.lexsort((*self.links[kept].T[::-1], ranking))]
-        return self.only(order[: best_set_size(self.scores[order])] if min_score == "auto" else order)
-
-    def first(self, limit: int | None) -> Iterator[Suggestion]:
-        return map(self._suggestion, self.links[:limit].tolist(), self.scores.tolist())
-
-    def _reason(self, link: list[int]) -> str:
-        return self._state.explainer.of_link(*link).text
-
-    def _suggestion(self, link: list[int], score: float) -> Suggestion:
-        graph, (subject, predicate, value) = self._state.graph, link
-        stored = graph.adjacency.follow(np.array([subject]), 2 * predicate)[1].tolist()
-        terms = graph.terms[subject], graph.predicates[predicate], graph.terms[value]
-        return Suggestion(*terms, score, self._reason(link), tuple(graph.terms[term] for term in stored))
+    def _sifted(self) -> Self:
+        found = self.only(~self._state.entailment.holds(self.links))
+        if len(found) and (repeats := repeat_stored_links(self._state, found.links)).any():
+            found, said = found.only(~repeats), counted(int(repeats.sum()), "link")
+            found.notes += (f"Left out, for repeating a stored link under another IRI: {said}. See `duplicates`.",)
+        return found
 
 
-def predicted_links(state: EngineState) -> LinkList:
-    table = state.model.table
-    is_listed = (table.scores >= table.listing_floor) & ~state.links.is_deprecated[table.links[:, [0, 2]]].any(axis=1)
-    return LinkList(state, table.links[is_listed], table.scores[is_listed])
+class AcceptedLinks(LinkList):
+    """Those that a person has accepted, and that are not yet stored."""
+
+    kind, if_empty = "accepted", "No accepted link is left to be stored."
+
+    def __init__(self, state: EngineState) -> None:
+        links = state.judged(accepted=True)
+        is_new = np.array([value not in state.stored_values(*slot) for *slot, value in links.tolist()], bool)
+        super().__init__(state, links[is_new], np.full(is_new.sum(), HIGHEST_SCORE))
+        if lost := sum(state.verdicts.values()) - len(links):
+            self.notes = (f"Left out, for a term that the graph lacks: {counted(lost, 'accepted link')}.",)
+
+    def reason(self, link: list[int]) -> str:
+        return "It is accepted in the verdicts, and not yet in the data."
 
 
-def as_statements(suggestions: Iterable[Suggestion]) -> Iterator[str]:
-    """Turtle that describes each link with its score, and does not assert it."""
-    yield f"@prefix rdf: <{COMMON_PREFIXES['rdf']}> .\n@prefix qase: <{NAMESPACE}> .\n"
-    for each in suggestions:
-        yield (
-            f"\n[] a rdf:Statement ;\n  rdf:subject {each.subject} ;\n  rdf:predicate {each.predicate} ;\n"
-            f"  rdf:object {each.object} ;\n  qase:score {decimal(each.score)} ;\n  qase:why {quoted(each.reason)} .\n"
-        )
+class EntailedLinks(LinkList):
+    """Those that could be written into the graph: with no blank node, and no restriction that a class inherits."""
+
+    kind, if_empty = "entailed", "No link is entailed that is not stored."
+
+    def __init__(self, state: EngineState, pattern: Pattern) -> None:
+        """The pattern bounds the work, since all links of a deep hierarchy may be too many."""
+        entailment, (subjects, predicates, objects) = state.entailment, pattern
+        parts, count = [state.graph.links[:0]], 0
+        for predicate in predicates or range(len(entailment.predicates)):
+            if entailment.adds_to(predicate) and not split_form(entailment.predicates[predicate])[1]:
+                relation = 2 * predicate + (subjects is None and objects is not None)
+                sources = np.array(subjects or objects or entailment.sources(relation), np.int64)
+                for _, pairs in entailment.in_batches(sources, relation):
+                    links = (pairs.reversed if relation % 2 else pairs).as_links(predicate)
+                    parts.append(links[state.graph.between_named(links)])
+                    if (count := count + len(pairs)) > _MOST_ENTAILED:
+                        raise TooCostlyError(
+                            f"Over {_MOST_ENTAILED:,} links are entailed. Name a subject or an object."
+                        )
+        links = np.concatenate(parts)
+        super().__init__(state, links, np.ones(len(links)))
+        self.notes = (*state.notes_on_chains(), *map(self._on_domain, entailment.fixpoint.disobeyed_domains))
+
+    def _on_domain(self, domain: Domain) -> str:
+        said = " ".join(shorten(term, self._state.prefixes) for term in domain.statement)
+        cases = len(domain.members) + len(domain.exceptions)
+        return f"{said} is not applied: {len(domain.exceptions):,} of {cases:,} entities have another class."
+
+    def _best_set(self) -> Self:
+        return self
+
+    def reason(self, link: list[int]) -> str:
+        return self._state.explainer.citer.proof(*link).text

@@ -51,6 +51,8 @@ def read_block(service: Node, defaults: Options) -> Block:
     try:
         if score_variable in variables(pattern):
             raise OptionError(f"{score_variable} holds the block's score, so it can be used only after the block.")
-        return Block(pattern, defaults.updated(settings), score_variable)
+        if (options := defaults.updated(settings)).may_guess and not defaults.may_guess:
+            raise OptionError(f"The request has mode={defaults.mode}, so a block cannot ask for guesses.")
+        return Block(pattern, options, score_variable)
     except OptionError as error:
         raise QueryError(str(SparqlError.at(next(tokens(group)), str(error).rstrip(".")))) from None

@@ -7,13 +7,13 @@ from typing import Any, Literal, get_args
 from qase_sparql.errors import OptionError
 from qase_sparql.models.report import DEFAULT_MIN_SCORE
 
-Mode = Literal["hybrid", "fallback", "predicted", "exact"]
+Mode = Literal["hybrid", "fallback", "predicted", "certain", "exact"]
 Method = Literal["auto", "cqd-a", "qase"]
 MinScore = float | Literal["auto"]
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _EXPECTED = {
-    "mode": "hybrid, fallback, predicted or exact",
+    "mode": "hybrid, fallback, predicted, certain or exact",
     "min_score": "a number from 0 to 1, or auto",
     "top_k": "a whole number, 0 or more",
     "method": "auto, cqd-a or qase",
@@ -33,9 +33,13 @@ class Options:
     explain: bool = False
 
     @property
+    def may_guess(self) -> bool:
+        return self.mode not in ("certain", "exact")
+
+    @property
     def is_wide(self) -> bool:
         """Whether a step of the search may reach a great many entities."""
-        return self.min_score == "auto" or self.min_score < 0.05 or self.method == "qase"
+        return self.may_guess and (self.min_score == "auto" or self.min_score < 0.05 or self.method == "qase")
 
     def updated(self, values: Mapping[str, object]) -> "Options":
         """With these values, each given as itself or as text. None keeps the present value."""

@@ -1,7 +1,7 @@
 """What is to be done for a query: all that depends only on its text, so that it can be cached."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,11 +9,12 @@ from lark import Token
 
 from qase_grammar import SparqlError, parse_query, parse_update
 from qase_grammar.cnf import CnfGraph, Lookup, is_variable
-from qase_grammar.elements import FreshVariables
+from qase_grammar.flattening import FreshVariables
 from qase_grammar.rules import broken_rules
 from qase_grammar.scope import is_star, projected
 from qase_grammar.translate import Translator
 from qase_grammar.tree import Node, child, children, descendants, tokens, write
+from qase_grammar.vocabulary import Vocabulary
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.planning.selection import Selection
 from qase_sparql.errors import QueryError
@@ -51,7 +52,7 @@ class Plan:
         self,
         text: str,
         prefixes: Mapping[str, str],
-        is_link: Callable[[str], bool],
+        vocabulary: Vocabulary,
         services: Collection[str] = (),
         *,
         is_update: bool = False,
@@ -64,9 +65,9 @@ class Plan:
             self.tree = self._parse(text, check=deadline.check if deadline else None)
         except SparqlError as error:
             raise QueryError(str(error)) from None
-        self.is_link, self._written = is_link, text
+        self.vocabulary, self._written = vocabulary, text
         self._constants: Sequence[str] = ()
-        self._translations: dict[bool, Translation] = {}
+        self._translations: dict[tuple[bool, bool], Translation] = {}
         prologue, self.body, *_ = *children(self.tree), self.tree  # an update may have no operation
         self.form = "update" if is_update else str(self.body.data)
         self.prologue = write(prologue) + " "
@@ -140,29 +141,30 @@ class Plan:
             return None
         return Selection(self.body, child(self.tree, "values"), self.dataset, self.fresh())
 
-    def translation(self, wide: bool) -> Translation:
+    def translation(self, wide: bool, label_filters: bool = True) -> Translation:
         """Scanning a predicate for a filter pays only if the search would otherwise be wide."""
-        found = self._translate(scans=wide)
+        found = self._translate(wide, label_filters)
         if not wide and not found.has_anchor:
-            found = self._translate(scans=True)
+            found = self._translate(True, label_filters)
         return (
             Translation(found.graph.with_terms(self.fill), found.stored_only, found.predicates)
             if self._constants
             else found
         )
 
-    def _translate(self, scans: bool) -> Translation:
-        if scans not in self._translations:
+    def _translate(self, scans: bool, label_filters: bool) -> Translation:
+        if (scans, label_filters) not in self._translations:
             assert self.selection
-            translator = Translator(self.fresh, self.is_link, scans)
+            translator = Translator(self.fresh, self.vocabulary, scans)
             graph = translator.translate(
                 self.selection.group,
                 frozenset(self.selection.outputs),
                 trailing_values=child(self.tree, "values"),
                 labels=self.selection.labels_read,
+                label_filters=label_filters,
             )
-            self._translations[scans] = Translation.of(self.selection.group, graph, translator)
-        return self._translations[scans]
+            self._translations[scans, label_filters] = Translation.of(self.selection.group, graph, translator)
+        return self._translations[scans, label_filters]
 
 
 def _name_columns(select: Node, trailing_values: list[Node]) -> None:

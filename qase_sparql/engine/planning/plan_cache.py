@@ -10,6 +10,7 @@ from itertools import accumulate
 
 from lark import Token
 
+from qase_grammar.restrictions import ON_PROPERTY, RESTRICTION
 from qase_grammar.tree import Node, descendants
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.planning.plan import Plan
@@ -69,6 +70,8 @@ def _blank_out(tree: Node, pieces: list[str]) -> Iterator[tuple[int, str]]:
         for index, token in enumerate(node.children):
             is_predicate = node.data == "property" and index == 0
             if is_predicate or not isinstance(token, Token) or token.type not in ("IRI", "STRING"):
+                continue
+            if token == RESTRICTION or node.children[0] == ON_PROPERTY:  # these tell which restriction is meant
                 continue
             if (place := places.get(token.end_pos or 0)) is None:
                 continue

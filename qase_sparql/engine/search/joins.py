@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from qase_grammar.cnf import Atom, is_variable
-from qase_sparql.arrays import Floats, Ints, find, spread
+from qase_grammar.cnf import Atom, Matches, is_variable
+from qase_sparql.arrays import Bools, Floats, Ints, distinct, find, spread
 from qase_sparql.engine.state.bindings import NONE, Bindings
+from qase_sparql.engine.state.edges import Edges
 from qase_sparql.engine.state.link_index import LinkIndex
 
 RANKED_ROWS = 200_000
+_USUAL_REACH = 100  # taken for the entailed links of a source, where they are too many to be counted
 _WEAKEST_IN_BEAM = 0.02  # of the best row's score
 
 
 class Joiner:
-    """Extends a table of partial solutions by one link, stored or predicted."""
+    """Extends a table of partial solutions by one link: stored, entailed or predicted."""
 
     def __init__(self, links: LinkIndex, threshold: float, ranks: bool) -> None:
         self._links, self._settings = links, links.model.search
@@ -30,17 +32,17 @@ class Joiner:
 
     def is_beam(self, table: Bindings) -> bool:
         """Whether this is a ranking too wide to be followed in full."""
-        return self.ranks and len(table) * self._links.graph.iri_count > RANKED_ROWS
+        return self.ranks and len(table) * self._links.graph.named_count > RANKED_ROWS
 
     def _values(self, table: Bindings, term: str) -> Ints | None:
         if is_variable(term):
             return table.columns.get(term)
-        terms = self._links.graph.term_ids
-        return np.full(len(table), terms.get(term, len(terms)))
+        graph = self._links.graph
+        return np.full(len(table), number if (number := graph.term_id(term)) >= 0 else len(graph.terms))
 
     def _oriented(self, table: Bindings, atom: Atom) -> tuple[Ints | None, int, Ints | None, str]:
         """The atom from an end that is bound: sources, relation, targets, and the target's term."""
-        relation = 2 * self._links.graph.link_predicate_ids[atom.predicate]
+        relation = 2 * self._links.predicate_ids[atom.predicate]
         subjects, objects = self._values(table, atom.subject), self._values(table, atom.object)
         if subjects is None and objects is not None:
             return objects, relation + 1, None, atom.subject
@@ -49,31 +51,52 @@ class Joiner:
     def size_of(self, table: Bindings, atom: Atom) -> int:
         """How many rows the join would add."""
         sources, relation, targets, _ = self._oriented(table, atom)
-        edges = self._links.edges(relation, self._link_threshold, atom.predicted_only)
+        edges = self._links.edges(relation, self._link_threshold, atom.matches)
+        if edges.lacks_entailed and targets is None:
+            return len(table) * (self._budget if sources is None else _USUAL_REACH)
         if sources is None:
             return len(table) * len(edges.keys)
         return int(edges.spans(sources)[1].sum()) if targets is None else 0
 
     def join_atom(self, table: Bindings, atom: Atom, needed: frozenset[str]) -> Bindings:
         sources, relation, targets, target = self._oriented(table, atom)
-        edges = self._links.edges(relation, self._link_threshold, atom.predicted_only)
         if sources is None:
-            starts = np.unique(edges.sources)
-            if self.ranks:
-                starts = np.union1d(starts, np.arange(self._links.graph.iri_count))
-            return self.join_atom(self.join_terms(table, atom.subject, starts), atom, needed)
+            return self.join_atom(self.join_terms(table, atom.subject, self._starts(relation, atom)), atom, needed)
         if targets is not None:
-            scores = self._links.scores(sources, relation, targets, self._link_threshold)
-            return self._assume(
-                table, sources, relation, targets, scores * (scores < 1) if atom.predicted_only else scores
-            )
+            return self._check(table, sources, relation, targets, atom.matches)
+        edges = self._edges(sources, relation, atom.matches)
         rows, positions = self._spread(table, *edges.spans(sources))
         targets, scores = edges.targets[positions], edges.scores[positions]
         if self.ranks and self._links.can_rank(relation):
             more_rows, more_targets, more_scores = self._tail(table, sources, relation, needed)
             rows, targets = np.append(rows, more_rows), np.append(targets, more_targets)
-            scores = np.append(scores, more_scores)
-        return self._assume(table.take(rows).with_column(target, targets), sources[rows], relation, targets, scores)
+            scores, positions = np.append(scores, more_scores), np.append(positions, np.full(len(more_rows), -1))
+        table = table.take(rows).with_column(target, targets)
+        return self._assume(table, sources[rows], relation, targets, scores, edges.are_entailed(positions))
+
+    def _starts(self, relation: int, atom: Atom) -> Ints:
+        edges = self._links.edges(relation, self._link_threshold, atom.matches)
+        starts = np.unique(edges.sources)
+        if edges.lacks_entailed:
+            starts = np.union1d(starts, self._links.entailment.sources(relation))
+        return np.union1d(starts, np.arange(self._links.graph.named_count)) if self.ranks else starts
+
+    def _edges(self, sources: Ints, relation: int, matches: Matches) -> Edges:
+        edges = self._links.edges_from(sources, relation, self._link_threshold, matches)
+        if edges.lacks_entailed:
+            self.was_cut = self.passed_budget = True
+        return edges
+
+    def _check(self, table: Bindings, sources: Ints, relation: int, targets: Ints, matches: Matches) -> Bindings:
+        """Both ends are bound."""
+        is_on_demand = self._links.edges(relation, self._link_threshold).lacks_entailed
+        if is_on_demand and len(distinct(targets)) < len(distinct(sources)):
+            sources, relation, targets = targets, relation ^ 1, sources
+        edges = self._edges(sources, relation, "entailed" if matches == "entailed" else "any")
+        scores = self._links.scores(edges, sources, relation, targets, self._link_threshold)
+        scores = scores * (scores < 1) if matches == "predicted" else scores
+        is_entailed = None if edges.is_entailed is None else edges.are_entailed(edges.find(sources, targets))
+        return self._assume(table, sources, relation, targets, scores, is_entailed)
 
     def join_terms(self, table: Bindings, variable: str, terms: Ints, negated: bool = False) -> Bindings:
         if variable in table.columns:
@@ -98,7 +121,12 @@ class Joiner:
             counts = np.clip((0 if self._gives_up else self._budget) - before, 0, counts)
         return spread(starts, counts)
 
-    def _assume(self, table: Bindings, sources: Ints, relation: int, targets: Ints, scores: Floats) -> Bindings:
+    def _assume(
+        self, table: Bindings, sources: Ints, relation: int, targets: Ints, scores: Floats, is_entailed: Bools | None
+    ) -> Bindings:
+        if is_entailed is not None and is_entailed.any():
+            keys = np.where(is_entailed, self._links.entailed_keys(sources, relation, targets), NONE)
+            table = Bindings(table.columns, table.scores, np.column_stack([table.assumed, keys]))
         predicted = scores < 1
         if not predicted.any():
             return table
@@ -110,7 +138,7 @@ class Joiner:
 
     def _tail(self, table: Bindings, sources: Ints, relation: int, needed: frozenset[str]) -> tuple[Ints, Ints, Floats]:
         """Links beyond the table, scored on demand: from every row if that fits, else from the beam's."""
-        rows = np.flatnonzero(sources < self._links.graph.iri_count)
+        rows = np.flatnonzero(sources < self._links.graph.named_count)
         is_beam = self.is_beam(table)
         if is_beam and len(rows) > self._settings.beam_width:
             self.was_cut = True

@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
-from qase_grammar.cnf import Atom, Clause, CnfGraph, Lookup, Member
+from qase_grammar.cnf import Atom, Clause, CnfGraph, Lookup, Matches, Member
 from qase_sparql.arrays import Bools, Floats, Ints, find, run_starts
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.search.joins import Joiner
@@ -53,8 +53,8 @@ class Search:
         """Whether it dropped rows that links of the table gave, rather than only the tail of a ranking."""
         return self._joiner.passed_budget
 
-    def predicted(self, graph: CnfGraph, live: frozenset[str], seed: Bindings) -> Bindings:
-        """The best derivation for each binding of the live variables, where that assumes a link."""
+    def solutions(self, graph: CnfGraph, live: frozenset[str], seed: Bindings, using: Matches) -> Bindings:
+        """The best derivation for each binding of the live variables, where that uses such a link."""
         joiner = self._joiner
         if joiner.ranks:
             tables = self._solve(graph, [seed], live, frozenset())
@@ -63,10 +63,13 @@ class Search:
             tables = self._solve(graph, [seed], live, frozenset())
             if joiner.was_cut:
                 joiner.reset()
-                pivoted = (self._solve(pivot, [seed], live, frozenset()) for pivot in _pivots(graph))
+                pivoted = (self._solve(pivot, [seed], live, frozenset()) for pivot in _pivots(graph, using))
                 tables = self._merged([table for found in pivoted for table in found], live, frozenset())
         table = Bindings.stack(tables)
-        return table.take((table.assumed != NONE).any(axis=1) if table.assumed.size else slice(0))
+        if not table.assumed.size:
+            return table.take(slice(0))
+        is_used = table.assumed < NONE if using == "entailed" else table.assumed > NONE
+        return table.take(np.asarray(is_used.any(axis=1)))
 
     def narrowed(self, conditions: CnfGraph, live: frozenset[str], table: Bindings) -> Bindings:
         """Solutions from elsewhere, after a graph of lookups and negations."""
@@ -150,7 +153,7 @@ class Search:
         """A weaker row can still win if a later atom uses one of its links again, at no further cost."""
         if not reusable or not table.assumed.size or self._joiner.is_beam(table):
             return None
-        predicates = [self._links.graph.link_predicate_ids[predicate] for predicate in reusable]
+        predicates = [self._links.predicate_ids[predicate] for predicate in reusable]
         again = np.isin(self._links.predicates_of(table.assumed), predicates)
         return np.sort(np.where(again, table.assumed, NONE), axis=1)
 
@@ -214,10 +217,12 @@ def _atoms(member: Member) -> tuple[Atom, ...]:
     return (member.body,) if isinstance(member.body, Atom) else member.body.atoms
 
 
-def _pivots(graph: CnfGraph) -> Iterator[CnfGraph]:
-    """For each atom, the graph in which it must be matched by a predicted link."""
+def _pivots(graph: CnfGraph, using: Matches) -> Iterator[CnfGraph]:
+    """For each atom, the graph in which it must be matched by such a link."""
     for place, clause in enumerate(graph.clauses):
         for body in (member.body for member in clause if _atoms(member)):
             assert not isinstance(body, Lookup)
-            for pivot in [replace(body, predicted_only=True)] if isinstance(body, Atom) else _pivots(body):
+            if isinstance(body, Atom) and body.matches not in ("any", using):
+                continue
+            for pivot in [replace(body, matches=using)] if isinstance(body, Atom) else _pivots(body, using):
                 yield replace(graph, clauses=(*graph.clauses[:place], (Member(pivot),), *graph.clauses[place + 1 :]))

@@ -53,7 +53,9 @@ class TreeBuilder:
         if self._size > _MOST_NODES:
             raise NotATreeError("it is too large")
         if not is_variable(term):
-            return _Node(ANCHOR, entities=self._graph.term_ids.get(term, self._graph.entity_count))
+            return _Node(
+                ANCHOR, entities=number if (number := self._graph.term_id(term)) >= 0 else len(self._graph.terms)
+            )
         if term in self._seeds.columns:
             return _Node(ANCHOR, entities=self._seeds.columns[term])
         own = [clause for clause in clauses if any(term in member.variables for member in clause)]
@@ -88,6 +90,8 @@ class TreeBuilder:
         if isinstance(body, Atom):
             if body.subject == body.object:
                 raise NotATreeError("the pattern has a cycle")
+            if body.predicate not in self._graph.link_predicate_ids or body.matches != "any":
+                raise NotATreeError("it has a restriction, or a predicate with entailed links only")
             relation = 2 * self._graph.link_predicate_ids[body.predicate] + (body.subject == term)
             source = self._node(body.object if body.subject == term else body.subject, others)
             if source.kind == ANY_OF and all(inner == SAME and node.kind == ANCHOR for inner, node in source.branches):

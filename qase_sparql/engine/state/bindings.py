@@ -16,7 +16,7 @@ class Bindings:
 
     columns: Mapping[str, Ints]
     scores: Floats
-    assumed: Ints  # [rows, any]: keys of predicted links, or NONE
+    assumed: Ints  # [rows, any]: keys of predicted links, NONE, or below that, keys of entailed links
 
     @classmethod
     def certain(cls, columns: Mapping[str, Ints], length: int) -> "Bindings":

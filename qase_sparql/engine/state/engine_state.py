@@ -1,25 +1,35 @@
 """A store with its graph and its model: all that answers are drawn from."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qase_sparql.arrays import Ints
+from qase_grammar.vocabulary import Vocabulary
+from qase_sparql.arrays import Ints, spread
 from qase_sparql.engine.state.explain import Explainer
 from qase_sparql.engine.state.link_index import LinkIndex
 from qase_sparql.engine.state.scores import decimal
 from qase_sparql.errors import OptionError
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.labels import Labels
+from qase_sparql.graph.views import viewed
 from qase_sparql.models.model import Model
+from qase_sparql.models.refresh.verdicts import Verdicts, numbered, with_verdicts
+from qase_sparql.models.report import less_entailed
+from qase_sparql.models.scoring.table import LinkTable
+from qase_sparql.reasoning.entailment import Entailment
+from qase_sparql.reasoning.fixpoint import MOST_PAIRS_OF_A_CHAIN
 from qase_sparql.store.base import Call, Store
-from qase_sparql.store.literals import stored_spelling
-from qase_sparql.store.terms import COMMON_PREFIXES, local_name, shorten
+from qase_sparql.store.terms import COMMON_PREFIXES, RESTRICTION_FORMS, local_name, quoted, shorten, split_form
 
 if TYPE_CHECKING:
     from qase_sparql.models.cones.predictor import ConePredictor
+    from qase_sparql.models.duplicates import Duplicates
 
 NAMESPACE = "urn:qase:"
 _CACHED_LOOKUPS = 256
@@ -33,13 +43,35 @@ def default_prefixes(store: Store) -> dict[str, str]:
 class EngineState:
     """It never changes. A change to the data, the model or the verdicts makes a new one."""
 
-    def __init__(self, store: Store, graph: Graph, model: Model, device: str = "auto") -> None:
-        """The model must be numbered as this graph is."""
-        self.store, self.graph, self.model = store, graph, model
-        self._device = device
-        self.links = LinkIndex(graph, model)
+    def __init__(
+        self, store: Store, graph: Graph, model: Model, device: str = "auto", verdicts: Verdicts | None = None
+    ) -> None:
+        """The model must be that of this graph. It says which views the graph is seen by."""
+        self.store, self.graph, self.device = store, viewed(graph, model.views), device
+        self.verdicts = verdicts or {}
+        model = with_verdicts(model, self.graph, self.verdicts)
+        self.entailment = Entailment(self.graph)
+        self.model = replace(model, report=less_entailed(model.report, model.table, self.entailment))
+        self.links = LinkIndex(self.entailment, self.model)
         self.prefixes = default_prefixes(store)
         self._lookups: dict[str, Ints] = {}
+
+    @cached_property
+    def certain_links(self) -> LinkIndex:
+        """The stored and entailed ones."""
+        return LinkIndex(self.entailment, replace(self.model, table=LinkTable.empty(self.graph.link_predicate_count)))
+
+    @cached_property
+    def evidence_graph(self) -> Graph:
+        return self.model.evidence_graph(self.graph)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        restrictions = defaultdict[str, dict[str, str]](dict)
+        for predicate in self.graph.link_predicate_ids:
+            if form := split_form(predicate)[1]:
+                restrictions[RESTRICTION_FORMS[form]][split_form(predicate)[0]] = predicate
+        return Vocabulary(self.entailment.has_links, frozenset(self.graph.views.categories), dict(restrictions))
 
     @cached_property
     def labels(self) -> Labels:
@@ -47,38 +79,55 @@ class EngineState:
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.links, self.labels)
+        return Explainer(self.links, self.evidence_graph, self.labels)
 
     @cached_property
     def cones(self) -> "ConePredictor":
         from qase_sparql.models.cones.predictor import ConePredictor  # only now is torch needed
 
         assert self.model.cones
-        return ConePredictor(self.model.cones, self.model.calibration, self.graph.adjacency, self._device)
+        return ConePredictor(self.model.cones, self.model.calibration, self.evidence_graph.adjacency, self.device)
 
-    def iri(self, name: str) -> str:
-        """From an IRI as a person types it: prefixed, bare or in angle brackets."""
+    @cached_property
+    def duplicates(self) -> "Duplicates":
+        from qase_sparql.models.duplicates import Duplicates  # it needs scipy
+
+        return Duplicates(self.graph.unviewed or self.graph)  # an IRI has the same number in both
+
+    def judged(self, accepted: bool) -> Ints:
+        """The links with this verdict, whose predicates are numbered as the entailment numbers them."""
+        links, are_accepted = numbered(self.verdicts, self.graph, self.entailment.predicate_ids)
+        return links[are_accepted if accepted else ~are_accepted]
+
+    def term(self, name: str) -> str:
+        """From an IRI as a person types it: prefixed, bare or in angle brackets. Or from a category's text."""
         prefix, colon, local = name.partition(":")
         if colon and prefix in self.prefixes and not local.startswith("//"):
             return f"<{self.prefixes[prefix]}{local}>"
-        return f"<{name.removeprefix('<').removesuffix('>')}>"
+        iri = f"<{name.removeprefix('<').removesuffix('>')}>"
+        return next((term for term in (iri, name, quoted(name)) if self.graph.entity_id(term) >= 0), iri)
 
-    def link_pattern(self, subject: str | None, predicate: str | None, value: str | None) -> list[int | None]:
-        """The terms' numbers, with None for any that is not given."""
-        if predicate and not self.is_link(predicate):
+    def link_pattern(
+        self, subject: str | None, predicate: str | None, value: str | None, links_only: bool = True
+    ) -> list[list[int] | None]:
+        """For each term, the numbers that it may stand for, or None if it is not given."""
+        forms = [predicate or "", *(f"{predicate} {form}" for form in RESTRICTION_FORMS)]
+        ids = self.entailment.predicate_ids
+        predicates = [ids[each] for each in forms if each in ids and (not links_only or self.is_link(each))]
+        if predicate and not predicates:
             raise OptionError(self.unknown_predicate(predicate))
         for entity in filter(None, (subject, value)):
-            if entity not in self.graph.term_ids:
+            if self.graph.term_id(entity) < 0:
                 raise OptionError(self.unknown_entity(entity))
-        ids = self.graph.term_ids
-        return [ids.get(subject or ""), self.graph.link_predicate_ids.get(predicate or ""), ids.get(value or "")]
+        subjects, objects = ([self.graph.term_id(term)] if term else None for term in (subject, value))
+        return [subjects, predicates or None, objects]
 
     def is_link(self, predicate: str) -> bool:
-        return predicate in self.graph.link_predicate_ids
+        return self.entailment.has_links(predicate)
 
     def unknown_predicate(self, predicate: str) -> str:
         if predicate in self.graph.predicate_ids:
-            return f"{shorten(predicate, self.prefixes)} has only literal values, which are never predicted."
+            return f"{shorten(predicate, self.prefixes)} has only free text or numbers, which are never predicted."
         names = {local_name(iri).lower(): iri for iri in self.graph.predicates}
         close = get_close_matches(local_name(predicate).lower(), names, n=1, cutoff=0.7)
         hint = f" Did you mean {shorten(names[close[0]], self.prefixes)}?" if close else ""
@@ -86,6 +135,16 @@ class EngineState:
 
     def unknown_entity(self, entity: str) -> str:
         return f"The graph has no entity {shorten(entity, self.prefixes)}."
+
+    def notes_on_chains(self) -> Iterator[str]:
+        for head, *_ in sorted(self.entailment.fixpoint.cut_chains):
+            limit = f"more than {MOST_PAIRS_OF_A_CHAIN:,} links"
+            yield f"A property chain of {shorten(head, self.prefixes)} would give {limit}, so some are not entailed."
+
+    def stored_values(self, subject: int, predicate: int) -> list[int]:
+        edges = self.certain_links.edges(2 * predicate)
+        rows = spread(*edges.spans(np.array([subject])))[1]
+        return list(edges.targets[rows if edges.is_entailed is None else rows[~edges.is_entailed[rows]]].tolist())
 
     def stored_terms(self, select: str, call: Call) -> Ints:
         """The graph's terms that a SELECT of one column gives, sorted."""
@@ -99,15 +158,14 @@ class EngineState:
         return found
 
     def score(self, subject: str, predicate: str, value: str) -> float:
-        """1 for a stored triple, and else the link's score."""
+        """1 for a stored or entailed triple, and else the link's score."""
         return float(decimal(self._unrounded_score(subject, predicate, value)))
 
     def score_as_decimal(self, subject: str, predicate: str, value: str) -> str:
         return decimal(self._unrounded_score(subject, predicate, value), for_store=True)
 
     def _unrounded_score(self, subject: str, predicate: str, value: str) -> float:
-        if not value.startswith(('"', "<<")):
-            return self.links.score(subject, predicate, value)
-        ids, number = self.graph.term_ids, self.graph.predicate_ids.get(predicate)
-        literal = ids.get(value) or ids.get(stored_spelling(value))
-        return float([number, literal] in self.labels.values_of(ids.get(subject, -1)))
+        ids = self.entailment.predicate_ids
+        number = ids.get(predicate) if predicate in ids else ids.get(self.graph.meant_predicate(predicate))
+        source, target = self.graph.term_ids.get(subject, -1), self.graph.term_id(value)
+        return 0.0 if number is None or min(source, target) < 0 else self.links.score(source, number, target)

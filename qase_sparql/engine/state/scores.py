@@ -1,5 +1,6 @@
 """Scores as users see them."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 
 import numpy as np
@@ -31,3 +32,10 @@ def best_set_size(scores: Floats) -> int:
     chances = scores / -np.expm1(np.log1p(-scores).sum())
     hits = np.cumsum(chances)
     return int(np.argmax(hits / (np.arange(1, len(hits) + 1) + hits[-1]))) + 1
+
+
+def note_on_auto(scores: Floats) -> Iterator[str]:
+    """For the rows that min_score=auto gives, if they are probably all wrong."""
+    if len(scores) and (chance := float(-np.expm1(np.log1p(-scores).sum()))) < 0.5:
+        said = f"only {chance:.0%}" if chance >= 0.01 else "under 1%"
+        yield f"min_score=auto gives guesses even if nothing is missing. The chance that any is true is {said}."

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from qase_sparql.graph.graph import Graph
-from qase_sparql.graph.labels import Labels
+from qase_sparql.graph.labels import Labels, is_naming
 from qase_sparql.models.text.words import WORD, name_of_iri, name_words
 from qase_sparql.store.terms import in_full, is_text, lexical_form
 
@@ -58,7 +58,9 @@ class Citer:
 
     def quote(self, entity: int, named: int, cue: str = "") -> Explanation | None:
         """The words with which the entity's text names the other: after the cue, if they can be found there."""
-        names = [*(name_words(text) for _, _, text in self._texts(named)), name_of_iri(self.graph.terms[named])]
+        own = self._texts(named)
+        own = [each for each in own if is_naming(self.graph.predicates[each[0]])] or own
+        names = [*(name_words(text) for _, _, text in own), name_of_iri(self.graph.terms[named])]
         spellings = [r"[\W_]*".join(map(re.escape, name)) for name in sorted(names, key=len, reverse=True) if name]
         quotes = []
         for predicate, value, text in self._texts(entity) if spellings else ():

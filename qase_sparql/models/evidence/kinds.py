@@ -1,7 +1,7 @@
 """Kinds of entity, and newcomers: entities that have a text or a class, but not yet the links of their kind.
 
-A link *places* its ends unless it is bookkeeping: a class, a label on a node of its own, or a predicate that nearly
-always has the same few values, such as skos:inScheme.
+A link *places* its ends unless it is bookkeeping: a class, a category, a label on a node of its own, or a predicate
+that nearly always has the same few values, such as skos:inScheme.
 """
 
 import re
@@ -13,6 +13,7 @@ import numpy as np
 from qase_sparql.arrays import Bools, Floats, Ints, rank_in_group, row_keys
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.text_nodes import leads_to_text
+from qase_sparql.graph.views.categories import has_categories
 from qase_sparql.store.terms import RDF_TYPE
 
 _FEWEST_MEMBERS = 5  # fewer show no habit
@@ -26,12 +27,12 @@ _NAMESPACE = re.compile(r"(.*[/#:])(?:([A-Za-z-]+?[_-]+)[0-9a-f-]*\d[0-9a-f-]*|[
 
 def namespaces(graph: Graph) -> tuple[Ints, Ints]:
     """For each entity, a number for its namespace, and one for its host. Blank nodes have -1."""
-    iris = graph.terms[: graph.iri_count]
+    iris = graph.terms[: graph.named_count - graph.category_count] + ["a category"] * graph.category_count
     found = [match.groups("") if (match := _NAMESPACE.fullmatch(iri)) else (iri, "") for iri in iris]
     counts = Counter(found)
     spaces = ["".join(each) if counts[each] >= _FEWEST_MEMBERS else each[0] for each in found]
     hosts = [match[0] if (match := _HOST.match(iri)) else "" for iri in iris]
-    blanks = np.full(graph.entity_count - graph.iri_count, -1)
+    blanks = np.full(graph.entity_count - graph.named_count, -1)
     spaces_numbered, hosts_numbered = (
         np.unique(np.array(each, object), return_inverse=True)[1] for each in (spaces, hosts)
     )
@@ -39,7 +40,7 @@ def namespaces(graph: Graph) -> tuple[Ints, Ints]:
 
 
 def bookkeeping_predicates(graph: Graph) -> Bools:
-    is_bookkeeping = leads_to_text(graph)
+    is_bookkeeping = leads_to_text(graph) | has_categories(graph)
     for number in range(graph.link_predicate_count):
         counts = np.sort(np.unique(graph.links_of(number)[:, 2], return_counts=True)[1])
         has_few_values = counts.sum() >= _FEWEST_LINKS and counts[-_FEW_VALUES:].sum() >= _NEARLY_ALWAYS * counts.sum()

@@ -26,7 +26,7 @@ class NewcomerCandidates:
         asked = newcomers[(usual[newcomers] >= _LEAST_USUAL) & (slots.degrees[newcomers] == 0)]
         # A leaf can become a parent, so any entity of a fitting kind is a target.
         is_target = (opposite.is_plausible | (view.kinds.mean(opposite.degrees > 0) >= _LEAST_USUAL)) & may_be_target
-        is_target[view.graph.iri_count :] = False
+        is_target &= view.graph.possible_targets(relation)
         slots = slots.including(asked, asked[:0])
         slots = replace(slots, sources=asked, is_target=is_target, breadth=_BREADTH * slots.breadth)
         self._evidence = RelationEvidence(evidence, slots, columns)

@@ -110,7 +110,7 @@ class Traits:
         return np.asarray((most >= NEARLY_ALWAYS) & (least >= overall / 2))
 
     def rules(self, relation: int) -> ConstantRules:
-        is_link = (self.values >= 0) & (self.values < self._graph.iri_count)
+        is_link = (self.values >= 0) & (self.values < self._graph.named_count)
         heads = np.flatnonzero((self.relations == relation) & is_link)
         pairs = self._together[heads].tocoo()
         heads, traits, support = heads[pairs.coords[0]], pairs.coords[1].astype(np.int64), pairs.data

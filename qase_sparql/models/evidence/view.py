@@ -79,8 +79,7 @@ class GraphView:
         )
         plausible = is_filled.copy()
         plausible[empty[np.argsort(-usual[empty], kind="stable")[:most]]] = True
-        plausible[self.graph.iri_count :] = False
-        return np.asarray(plausible & ~self.is_deprecated)
+        return np.asarray(plausible & self.graph.possible_targets(relation ^ 1) & ~self.is_deprecated)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,7 @@ class ModelRefresher:
     @classmethod
     def start(cls, trained: Model, graph: Graph, device: str, deadline: Deadline | None = None) -> "ModelRefresher":
         """A full pass, if the graph is not the one that the model was trained on."""
-        graph = graph.without(trained.left_out)
+        graph = trained.evidence_graph(graph)
         is_same = graph.fingerprint == trained.fingerprint
         model = trained if is_same else renumbered(trained, graph)
         refresher, scorer = cls(trained, graph, model, device, GraphText(graph), trained.sources)._with_scorer()
@@ -54,7 +54,7 @@ class ModelRefresher:
 
         If those are too many, their old scores stay until a full pass, unless they now break the graph's own rules.
         """
-        delta = Delta(self.graph, graph.without(self.trained.left_out))
+        delta = Delta(self.graph, self.trained.evidence_graph(graph))
         moved, focus = self._carried_over(delta, self.text if delta.keeps_text else GraphText(delta.new))
         moved, scorer = moved._with_scorer()
         table = moved.model.table
@@ -83,15 +83,7 @@ class ModelRefresher:
         """With the sources of evidence loaded on this graph."""
         model = self.model
         assert model.adapter
-        view = GraphView(
-            self.graph,
-            self.text,
-            model.embedding,
-            choose_device(self.device),
-            model.effort,
-            embedded_links=model.fitted_links,
-            confidence_scale=model.calibration.confidence_scale[0],
-        )
+        view = view_of(model, self.graph, self.text, self.device)
         evidence = EvidenceSet.load(self.learned, view, FitContext(in_parallel))
         refreshed = replace(self, model=replace(model, sources=evidence.save()))
         return refreshed, LinkScorer(evidence, model.adapter, model.newcomer_adapter, model.calibration)
@@ -99,3 +91,11 @@ class ModelRefresher:
     def _with_table(self, table: LinkTable) -> "ModelRefresher":
         report = recounted(self.model.report, self.graph, table)
         return replace(self, model=replace(self.model, table=table, report=report))
+
+
+def view_of(model: Model, graph: Graph, text: GraphText, device: str) -> GraphView:
+    """What the model's sources of evidence may see of the graph in whose numbers it is."""
+    scale = model.calibration.confidence_scale[0]
+    return GraphView(
+        graph, text, model.embedding, choose_device(device), model.effort, model.fitted_links, confidence_scale=scale
+    )

@@ -19,7 +19,7 @@ def renumbered(model: Model, graph: Graph) -> Model:
     A new entity is placed by its links. A new predicate is not predicted.
     """
     entities = np.full(len(model.embedding.entities), -1)
-    entities[: len(model.iris)] = [graph.term_ids.get(iri, -1) for iri in model.iris]
+    entities[: len(model.iris)] = [graph.entity_id(iri) for iri in model.iris]
     predicates = np.array([graph.link_predicate_ids.get(iri, -1) for iri in model.predicates], dtype=np.int64)
     count = graph.link_predicate_count
 
@@ -57,7 +57,7 @@ def renumbered(model: Model, graph: Graph) -> Model:
     return replace(
         model,
         fingerprint=graph.fingerprint,
-        iris=graph.terms[: graph.iri_count],
+        iris=graph.terms[: graph.named_count],
         predicates=graph.predicates[:count],
         fitted_links=fitted,
         embedding=embedding,

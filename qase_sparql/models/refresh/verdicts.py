@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +15,16 @@ from qase_sparql.models.evidence.reasons import ACCEPTED, SOURCE, Reasons
 from qase_sparql.models.model import Model
 from qase_sparql.models.report import Judgement, recounted
 from qase_sparql.models.scoring.calibration import HIGHEST_SCORE, soft_cap, undo_soft_cap
+from qase_sparql.store.literals import stored_spelling
 from qase_sparql.store.sources.files import read_text
+from qase_sparql.store.terms import is_iri
 
 Verdicts = dict[tuple[str, str, str], bool]  # whether each link was accepted
 
-_LINE = re.compile(r"(accept|reject)\s+(<[^<>\s]*>)\s*(<[^<>\s]*>)\s*(<[^<>\s]*>)\s*\.?\s*(#.*)?", re.IGNORECASE)
+_IRI, _LITERAL = r"<[^<>\s]*>", r'"(?:[^"\\]|\\.)*"(?:@[A-Za-z0-9-]+|\^\^<[^<>\s]*>)?'
+_LINE = re.compile(
+    rf"((?i:accept|reject))\s+({_IRI})\s*({_IRI})\s*({_IRI}|{_LITERAL})\s*\.?\s*(?:form=(?:(some|value)|replace))?\s*(#.*)?"
+)
 _LOG_FACTORS = np.linspace(-3, 3, 121)
 _SHARED_DOUBT = 1.5  # how far the log factor of all judged predicates may be from 0, and of one from theirs
 _OWN_DOUBT = 0.4
@@ -26,30 +32,35 @@ _SLIP = 0.01  # people too are sometimes wrong
 
 
 def read_verdicts(path: str | os.PathLike[str]) -> Verdicts:
-    """One a line: `accept` or `reject`, and the link as in N-Triples. A later line overrules an earlier."""
+    """One a line: `accept` or `reject`, the link as in N-Triples, and a restriction's form. The last line counts."""
     verdicts = {}
     for number, line in enumerate(map(str.strip, read_text(Path(path)).split("\n")), 1):
-        if found := _LINE.fullmatch(line):
-            verdicts[found[2], found[3], found[4]] = found[1].lower() == "accept"
-        elif line and not line.startswith("#"):
-            raise SourceError(f"{path}, line {number}: expected accept or reject, then three IRIs in angle brackets.")
+        try:
+            if found := _LINE.fullmatch(line):
+                value = found[4] if is_iri(found[4]) else stored_spelling(found[4])
+                verdicts[found[2], f"{found[3]} {found[5] or ''}".strip(), value] = found[1].lower() == "accept"
+            elif line and not line.startswith("#"):
+                raise SyntaxError
+        except SyntaxError:
+            raise SourceError(f"{path}, line {number}: expected accept or reject, then a link in N-Triples.") from None
     return verdicts
 
 
-def numbered(verdicts: Verdicts, graph: Graph) -> tuple[Ints, Bools]:
+def numbered(verdicts: Verdicts, graph: Graph, predicates: Mapping[str, int]) -> tuple[Ints, Bools]:
     """The judged links that the graph has the terms for, and whether each was accepted."""
-    entities, predicates = graph.term_ids, graph.link_predicate_ids
-    rows = [
-        (entities.get(s, -1), predicates.get(p, -1), entities.get(o, -1), accepted)
+    judged = {
+        (graph.entity_id(s), predicates.get(graph.meant_predicate(p), -1), graph.entity_id(o)): accepted
         for (s, p, o), accepted in verdicts.items()
-    ]
-    table = np.array([row for row in rows if min(row) >= 0], dtype=np.int64).reshape(-1, 4)
+    }
+    table = np.array([(*link, accepted) for link, accepted in judged.items() if min(link) >= 0], np.int64).reshape(
+        -1, 4
+    )
     return table[:, :3], table[:, 3] == 1
 
 
 def with_verdicts(model: Model, graph: Graph, verdicts: Verdicts) -> Model:
     """A rejected link scores 0. An accepted one has the highest score that the graph's own rules allow."""
-    judged, accepted = numbered(verdicts, graph)
+    judged, accepted = numbered(verdicts, graph, graph.link_predicate_ids)
     if not len(judged) or not model.adapter:
         return model
     from qase_sparql.models.scoring.constraints import Constraints  # it needs scipy

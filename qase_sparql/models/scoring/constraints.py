@@ -9,13 +9,12 @@ from scipy import sparse
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, find, rank_in_group
 from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.w3c import HIERARCHIES, owl
 from qase_sparql.models.scoring.calibration import HIGHEST_SCORE
-from qase_sparql.store.terms import COMMON_PREFIXES, RDF_TYPE, lexical_form
+from qase_sparql.store.terms import RDF_TYPE, lexical_form
 
-_RDFS, _OWL = COMMON_PREFIXES["rdfs"], COMMON_PREFIXES["owl"]
-_SHACL, _SKOS = "http://www.w3.org/ns/shacl#", "http://www.w3.org/2004/02/skos/core#"
-_HIERARCHIES = {f"<{_RDFS}subClassOf>", f"<{_RDFS}subPropertyOf>", f"<{_SKOS}broader>", f"<{_SKOS}narrower>"}
-_DECLARED_SINGLE = (f"<{_OWL}FunctionalProperty>", f"<{_OWL}InverseFunctionalProperty>")
+_SHACL = "http://www.w3.org/ns/shacl#"
+_DECLARED_SINGLE = (owl("FunctionalProperty"), owl("InverseFunctionalProperty"))
 # Of the subjects, and of the objects. Most objects of any sparse predicate have one link, so they need more.
 _SINGLE_SHARE = (0.95, 0.99)
 _FEWEST_CASES = 10  # fewer show no rule
@@ -76,7 +75,7 @@ class Constraints:
             ]
             yield self._is_vocabulary[subjects] & ~np.isin(objects, w3c)
         iri = graph.predicates[predicate]
-        if iri in _HIERARCHIES or self._declares(iri, f"<{_OWL}TransitiveProperty>"):
+        if iri in HIERARCHIES or self._declares(iri, owl("TransitiveProperty")):
             yield self._reaches(predicate, subjects, objects) | self._reaches(predicate, objects, subjects)
 
     def _holders(self, relation: int) -> Ints:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from qase_sparql.graph.graph import Views
 from qase_sparql.models.cones.design import ConeDesign
 from qase_sparql.models.report import Report
 from qase_sparql.models.scoring.adapter import AdapterKind
@@ -48,3 +49,4 @@ class Header(Struct, forbid_unknown_fields=True):
     cones: ConesEntry | None
     left_out: tuple[str, ...]
     effort: float
+    views: Views = field(default_factory=Views)

@@ -10,13 +10,13 @@ import numpy as np
 
 from qase_sparql.arrays import Ints, distinct, scramble
 from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.labels import is_naming
 from qase_sparql.graph.text_nodes import own_values
 from qase_sparql.models.text.vectors import SparseVectors
 from qase_sparql.models.text.words import split_camel_case, words
 from qase_sparql.store.terms import is_text, lexical_form, local_name
 
 _PREFERRED = re.compile(r"(?i)(pref(erred)?_?)?(label|name|title)")
-_NAMING = re.compile(r"(?i).*(label|name|title|synonym|term|alias)|IAO_0000118")
 _CODE = re.compile(r"\d{3}|^\d+$|[0-9a-f]{4}-[0-9a-f]{4}")  # such a local name says nothing of its entity
 _DISTINCT_TEXTS = 0.3  # a predicate with fewer distinct texts than this share is a category, and no description
 _LONGEST_TEXT, _LONGEST_NAME, _MOST_NAMES = 2000, 100, 12  # what lies beyond adds cost, and little meaning
@@ -32,18 +32,19 @@ class Documents:
         self.names: dict[int, list[str]] = defaultdict(list)
         self.descriptions: dict[int, list[str]] = defaultdict(list)
         values = own_values(graph)
-        values = values[values[:, 0] < graph.iri_count]
+        values = values[values[:, 0] < graph.named_count]
         kinds = np.bincount(distinct(values[:, 1] * len(graph.terms) + values[:, 2]) // max(len(graph.terms), 1))
         is_varied = kinds >= _DISTINCT_TEXTS * np.bincount(values[:, 1])
-        local = [local_name(iri) for iri in graph.predicates]
-        ranks = np.array([0 if _PREFERRED.fullmatch(name) else 1 if _NAMING.fullmatch(name) else 2 for name in local])
+        ranks = np.array(
+            [0 if _PREFERRED.fullmatch(local_name(iri)) else 2 - is_naming(iri) for iri in graph.predicates]
+        )
         for entity, predicate, value in values[np.argsort(ranks[values[:, 1]], kind="stable")].tolist():
             if is_text(term := graph.terms[value]):
                 if ranks[predicate] < 2:
                     self.names[entity].append(split_camel_case(lexical_form(term)[:_LONGEST_NAME]))
                 elif is_varied[predicate]:
                     self.descriptions[entity].append(lexical_form(term)[:_LONGEST_TEXT])
-        for entity, iri in enumerate(graph.terms[: graph.iri_count]):
+        for entity, iri in enumerate(graph.terms[: graph.named_count]):
             names = self.names.pop(entity, [])[:_MOST_NAMES]
             if not _CODE.search(name := local_name(iri)) or (not names and len(words(name)) > 2):
                 names.append(split_camel_case(name[:_LONGEST_NAME]))

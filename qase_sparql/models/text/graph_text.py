@@ -30,11 +30,12 @@ class GraphText:
         self._graph, self._entity_count = graph, graph.entity_count
         self._encoded: dict[str, Vectors] = {}
         self._numbers = defaultdict[str, int](count().__next__)
-        literals = graph.terms[graph.entity_count :]
-        are_texts = np.fromiter(map(is_text, literals), bool)
-        strings = list(map(lexical_form, compress(literals, are_texts)))
-        self._owners, predicates, values = graph.values[are_texts[graph.values[:, 2] - graph.entity_count]].T
-        rows = np.cumsum(are_texts)[values - graph.entity_count] - 1
+        literals, places = np.unique(graph.values[:, 2], return_inverse=True)
+        terms = [graph.terms[literal] for literal in literals.tolist()]
+        are_texts = np.fromiter(map(is_text, terms), bool)
+        strings = list(map(lexical_form, compress(terms, are_texts)))
+        self._owners, predicates, _ = graph.values[are_texts[places]].T
+        rows = np.cumsum(are_texts)[places[are_texts[places]]] - 1
         self._texts = self._phrases(map(words, strings)).take(rows)
         self._names, self._bearers = self._find_names(
             graph, self._phrases(map(name_words, strings)).take(rows), predicates
@@ -52,7 +53,7 @@ class GraphText:
         kinds = distinct(predicates[short] * len(short) + hashes) // max(len(short), 1)
         different, every = (np.bincount(each, minlength=len(graph.predicates)) for each in (kinds, predicates))
         rows = short[(different >= _DISTINCT_NAMES * every)[predicates[short]]]
-        is_unnamed = np.bincount(self._owners[rows], minlength=graph.iri_count)[: graph.iri_count] == 0
+        is_unnamed = np.bincount(self._owners[rows], minlength=graph.named_count)[: graph.named_count] == 0
         of_iris = self._phrases(map(name_of_iri, compress(graph.terms, is_unnamed)))
         worded = np.flatnonzero(of_iris.lengths)
         bearers = np.append(self._owners[rows], np.flatnonzero(is_unnamed)[worded])

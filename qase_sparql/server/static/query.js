@@ -1,6 +1,6 @@
 // The query page: YASGUI, with our own controls and a table that keeps guesses apart from facts.
 import { element, scoreBar, shorten } from "./page.js";
-import { showOutline, showWhy } from "./why.js";
+import { showOutline, showProof, showWhy } from "./why.js";
 
 const MOST_ROWS = 2000;
 const { Yasqe, Yasr } = Yasgui;
@@ -23,16 +23,21 @@ function answersPlugin(prefixes) {
       const [score, source, assumes, why] = ["score", "source", "assumes", "why"].map(ours);
       const isLabelled = Boolean(score && source && why);
       const own = names.filter(name => !isLabelled || ![score, source, assumes, why].includes(name));
-      const isGuess = row => isLabelled && row[source].value !== "stored";
+      const kindOf = row => (!isLabelled ? "" : ["stored", "entailed"].includes(row[source].value) ? row[source].value : "predicted");
       const line = row => {
         const cells = own.map(name => cell(row[name]));
-        if (!isGuess(row)) return element("tr", {}, ...cells, ...(isLabelled ? [element("td", { colspan: 2, class: "aside" }, "stored")] : []));
+        if (kindOf(row) === "entailed") {
+          return element("tr", { class: "entailed", click: () => showProof(row[why].value) }, ...cells,
+            element("td", { class: "aside" }, "entailed"), element("td", {}, element("button", { type: "button" }, "Why?")));
+        }
+        if (kindOf(row) !== "predicted") return element("tr", {}, ...cells, ...(isLabelled ? [element("td", { colspan: 2, class: "aside" }, "stored")] : []));
         return element("tr", { class: "predicted", click: () => showWhy(row[assumes]?.value, row[why].value) }, ...cells,
           element("td", {}, scoreBar(Number(row[score].value)), element("small", { title: `by ${row[source].value}` }, "predicted")),
           element("td", {}, element("button", { type: "button" }, "Why?")));
       };
-      const guesses = rows.filter(isGuess).length;
-      const counts = isLabelled ? `${rows.length - guesses} stored, ${guesses} predicted` : `${rows.length} rows`;
+      const count = kind => rows.filter(row => kindOf(row) === kind).length;
+      const kinds = ["stored", "entailed", "predicted"].filter(kind => kind !== "entailed" || count(kind));
+      const counts = isLabelled ? kinds.map(kind => `${count(kind)} ${kind}`).join(", ") : `${rows.length} rows`;
       const header = [...own.map(name => element("th", {}, name)), ...(isLabelled ? [element("th", { colspan: 2 }, "score")] : [])];
       this.yasr.resultsEl.replaceChildren(
         element("p", { class: "aside", id: "counts" }, counts + (rows.length > MOST_ROWS ? `. The first ${MOST_ROWS} are shown.` : "")),

@@ -3,12 +3,19 @@ import { ask, element, scoreBar } from "./page.js";
 import { showWhy } from "./why.js";
 
 const STORAGE_KEY = "qase-verdicts";
+const OWL = "http://www.w3.org/2002/07/owl#", SUBCLASS = "<http://www.w3.org/2000/01/rdf-schema#subClassOf>";
 const FEWEST_IN_A_GROUP = 3;
 const verdicts = JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}");
 const form = document.getElementById("suggestion-options"), list = document.getElementById("suggestion-list");
 let found = { total: 0, rows: [], notes: [] };
 
-const triple = row => row.link.map(part => part.term).join(" ");
+// A link as a verdict names it, in Turtle. A restriction is written whole.
+function asTurtle(link) {
+  const [, subject, property, value, form] = link.match(/^(\S+) (\S+) (.*?)(?: form=(some|value))?$/s);
+  if (!form) return `${link} .\n`;
+  const filler = form === "some" ? "someValuesFrom" : "hasValue";
+  return `${subject} ${SUBCLASS} [ a <${OWL}Restriction> ; <${OWL}onProperty> ${property} ; <${OWL}${filler}> ${value} ] .\n`;
+}
 
 function judge(item, verdict) {
   if (verdict) verdicts[item.dataset.link] = verdict;
@@ -19,7 +26,7 @@ function judge(item, verdict) {
 }
 
 function item(row) {
-  const [subject, predicate, object] = row.link, link = triple(row);
+  const [subject, predicate, object] = row.link, link = row.verdict;
   const button = (label, click) => element("button", { type: "button", tabindex: -1, class: label.toLowerCase(), click }, label);
   const toggle = verdict => () => judge(made, made.dataset.verdict === verdict ? "" : verdict);
   const made = element("li", { tabindex: 0, "data-link": link, "data-verdict": verdicts[link] ?? "" },
@@ -27,7 +34,7 @@ function item(row) {
     element("div", {},
       element("b", { title: subject.term }, subject.label), ` ${predicate.name} `, element("b", { title: object.term }, object.label),
       element("p", { class: "aside" }, row.why + (row.has.length ? ` It already has: ${row.has.join(", ")}.` : ""))),
-    element("span", { class: "actions" }, button("Accept", toggle("accept")), button("Reject", toggle("reject")), button("Why?", () => showWhy(link))));
+    element("span", { class: "actions" }, button("Accept", toggle("accept")), button("Reject", toggle("reject")), button("Why?", () => showWhy(asTurtle(link)))));
   return made;
 }
 
@@ -71,7 +78,7 @@ function onKey(event) {
     a: () => (judge(current, "accept"), move(1)),
     r: () => (judge(current, "reject"), move(1)),
     u: () => judge(current, ""),
-    enter: () => showWhy(current.dataset.link),
+    enter: () => showWhy(asTurtle(current.dataset.link)),
   }[event.key.toLowerCase()];
   if (action) event.preventDefault(), action();
 }
@@ -89,6 +96,6 @@ form.filter.addEventListener("input", draw);
 form.min_score.addEventListener("change", showSuggestions);
 list.addEventListener("keydown", onKey);
 document.getElementById("save-accepted").addEventListener("click", () =>
-  save("accepted.ttl", Object.keys(verdicts).filter(link => verdicts[link] === "accept").map(link => `${link} .\n`)));
+  save("accepted.ttl", Object.keys(verdicts).filter(link => verdicts[link] === "accept").map(asTurtle)));
 document.getElementById("save-verdicts").addEventListener("click", () =>
   save("verdicts.txt", Object.entries(verdicts).map(([link, verdict]) => `${verdict} ${link}\n`)));

@@ -1,4 +1,4 @@
-// The explanation of a predicted row, and the query's CNF graph.
+// The explanation of a predicted or an entailed row, and the query's CNF graph.
 import { ask, element, shorten, showDetail } from "./page.js";
 import { picture } from "./picture.js";
 
@@ -17,6 +17,10 @@ export function showWhy(links, why) {
     const lines = why?.split("\n") ?? found.map(each => each.why);
     return [picture([...assumed, ...stored]), found.length ? key : "", ...lines.map(line => element("p", {}, line))];
   })());
+}
+
+export function showProof(why) {
+  return showDetail("Why this is entailed", Promise.resolve(why.split("\n").map(line => element("p", {}, line))));
 }
 
 function atomsOf(graph, part, prefixes, kind = "stored", remark = "") {

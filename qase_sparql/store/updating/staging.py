@@ -13,7 +13,7 @@ import pyoxigraph as ox
 from lark import Tree
 
 from qase_grammar import SparqlError
-from qase_grammar.elements import FreshVariables
+from qase_grammar.flattening import FreshVariables
 from qase_grammar.tree import Node, Part, child, children, descendants, kind, tokens, write, write_elements
 from qase_sparql.errors import QueryError
 

@@ -69,7 +69,7 @@ def _sample(
     rows, every = np.arange(len(queries)), whole.answers(queries)
     margins, branches = read_branches(queries, network.margins_of, stored.adjacency)
     is_open, is_answer = torch.ones_like(margins, dtype=torch.bool), torch.zeros_like(margins, dtype=torch.bool)
-    is_open[stored.answers(queries).of(rows)] = is_open[:, run.graph.iri_count :] = False
+    is_open[stored.answers(queries).of(rows)] = is_open[:, run.graph.named_count :] = False
     is_answer[every.of(rows)] = True
     # All the hits, and a sample of the others that favours the deepest, to be weighted back.
     by_branches = torch.stack([branch.best_margin for branch in branches.values()])

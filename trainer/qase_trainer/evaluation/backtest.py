@@ -13,12 +13,15 @@ import pyoxigraph as ox
 
 from qase_sparql.arrays import Bools, Ints
 from qase_sparql.engine.answering.answerer import Answerer
-from qase_sparql.engine.curation.suggest import LinkList, predicted_links
+from qase_sparql.engine.curation.link_list import LinkList
+from qase_sparql.engine.curation.suggest import PredictedLinks
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.graph.deprecation import deprecated_terms
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.text_nodes import TO_TEXT_NODE
+from qase_sparql.graph.views import viewed
+from qase_sparql.graph.views.restrictions import as_pattern
 from qase_sparql.models.report import DEFAULT_MIN_SCORE
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.terms import RDF_TYPE
@@ -92,28 +95,30 @@ def add_newcomers(old: EmbeddedStore, old_graph: Graph, new: EmbeddedStore) -> s
 
 def backtest(state: EngineState, newcomers: set[str], new: Graph, progress: Progress) -> Backtest:
     """`state` is of the working copy."""
-    graph = state.graph
+    graph, new = state.graph, viewed(new, state.graph.views)
     is_new = np.isin(np.arange(graph.entity_count), [graph.term_ids[iri] for iri in newcomers if iri in graph.term_ids])
     is_retired = state.links.is_deprecated.copy()
     is_retired[[graph.term_ids[iri] for iri in _deprecated_iris(new) if iri in graph.term_ids]] = True
     known = graph.links_from(new)
     truth, pairs = known[~graph.has_links(known)], pair_keys(graph, graph.links)
 
-    def exclusions(links: Ints) -> tuple[Bools, Bools]:
+    def exclusions(links: Ints) -> tuple[Bools, Bools, Bools]:
         has_retired = is_retired[links[:, 0]] | is_retired[links[:, 2]]
-        return has_retired, ~has_retired & (np.isin(pair_keys(graph, links), pairs) | (links[:, 0] == links[:, 2]))
+        is_restated = ~has_retired & (np.isin(pair_keys(graph, links), pairs) | (links[:, 0] == links[:, 2]))
+        return has_retired, is_restated, ~has_retired & ~is_restated & state.entailment.holds(links)
 
     def is_of_kind(links: Ints, has_newcomer: bool) -> Bools:
-        return np.asarray(~np.logical_or(*exclusions(links)) & (is_new[links[:, [0, 2]]].any(axis=1) == has_newcomer))
+        return np.asarray(~np.any(exclusions(links), axis=0) & (is_new[links[:, [0, 2]]].any(axis=1) == has_newcomer))
 
-    between_iris, (retired, restated) = int(new.between_iris(new.links).sum()), exclusions(truth)
+    between_named, (retired, restated, entailed) = int(new.between_named(new.links).sum()), exclusions(truth)
     untested = {
-        "the working copy lacks one of their terms": between_iris - len(known),
+        "the working copy lacks one of their terms": between_named - len(known),
         "they have a deprecated term": int(retired.sum()),
         "a stored link joins the same two entities": int(restated.sum()),
-        "they have a blank node, and may be old": len(new.links) - between_iris,
+        "they were entailed already": int(entailed.sum()),
+        "they have a blank node, and may be old": len(new.links) - between_named,
     }
-    suggested, outcomes = predicted_links(state).matching([], DEFAULT_MIN_SCORE), []
+    suggested, outcomes = PredictedLinks(state).matching([], DEFAULT_MIN_SCORE), []
     for has_newcomer in (True, False):
         own = suggested.only(is_of_kind(suggested.links, has_newcomer))
         outcomes.append(_outcome(state, truth[is_of_kind(truth, has_newcomer)], own, is_new, progress))
@@ -121,7 +126,7 @@ def backtest(state: EngineState, newcomers: set[str], new: Graph, progress: Prog
 
 
 def _deprecated_iris(graph: Graph) -> Iterator[str]:
-    return (graph.terms[number] for number in np.flatnonzero(deprecated_terms(graph)[: graph.iri_count]))
+    return (graph.terms[number] for number in np.flatnonzero(deprecated_terms(graph)[: graph.named_count]))
 
 
 def _outcome(state: EngineState, truth: Ints, suggested: LinkList, is_new: Bools, progress: Progress) -> Outcome:
@@ -139,7 +144,8 @@ def _outcome(state: EngineState, truth: Ints, suggested: LinkList, is_new: Bools
         """Spread evenly over the list."""
         spread = links.only(np.unique(np.linspace(0, len(links) - 1, min(_EXAMPLES, len(links))).astype(np.int64)))
         return [
-            Example(each.subject, each.predicate, each.object, each.score, each.reason) for each in spread.first(None)
+            Example(each.subject, each.predicate_with_form, each.object, each.score, each.reason)
+            for each in spread.first(None)
         ]
 
     missed = truth[~np.isin(graph.link_keys(truth), graph.link_keys(suggested.links))]
@@ -162,9 +168,9 @@ def _ranks(state: EngineState, truth: Ints, is_new: Bools, progress: Progress) -
     for subject, predicate, value in truth.tolist():
         verb = state.graph.predicates[predicate]
         if is_new[value] and not is_new[subject]:
-            slots[predicate, f"?x {verb} {terms[value]}"].append(terms[subject])
+            slots[predicate, as_pattern("?x", verb, terms[value])].append(terms[subject])
         else:
-            slots[predicate, f"{terms[subject]} {verb} ?x"].append(terms[value])
+            slots[predicate, as_pattern(terms[subject], verb, "?x")].append(terms[value])
     asked = random.Random(0).sample(list(slots), min(len(slots), _MOST_SLOTS))
     answerer, advance = Answerer(state), progress.stage("Ranking the new links", len(asked))
     found = defaultdict[int, list[float]](list)

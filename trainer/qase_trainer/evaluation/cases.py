@@ -11,6 +11,7 @@ from qase_sparql.arrays import Ints, find
 from qase_sparql.errors import SourceError
 from qase_sparql.graph.adjacency import both_ways
 from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.views import viewed
 from qase_sparql.models.cones.queries import Queries
 from qase_sparql.store.sources.files import read_text
 from qase_sparql.wording import counted
@@ -49,12 +50,13 @@ def read_cases(path: Path) -> list[Case]:
 
 def usable_links(graph: Graph, given: Graph, purpose: str, may_be_stored: bool) -> tuple[Ints, list[str]]:
     """The given links in the graph's numbers, with notes on those that were left out."""
+    given = viewed(given, graph.views)
     links = graph.links_from(given)
     is_kept = ~graph.has_links(links) | may_be_stored
-    between_iris = int(given.between_iris(given.links).sum())
+    between_named = int(given.between_named(given.links).sum())
     reasons = {
-        "the graph lacks their entities or their predicate": between_iris - len(links),
-        "they have a blank node": len(given.links) - between_iris,
+        "the graph lacks their entities or their predicate": between_named - len(links),
+        "they have a blank node": len(given.links) - between_named,
         "the graph has them already": int((~is_kept).sum()),
     }
     notes = [
@@ -78,7 +80,7 @@ def sample_cases(graph: Graph, test_links: Ints, count: int, seed: int = 0) -> I
             queries = Queries(shape, ends[:, [2, 0]], ends[:, [1, 1]])
         easy, every = stored.answers(queries), whole.answers(queries)
         owners, answers = np.divmod(every.keys[find(easy.keys, every.keys) < 0], every.stride)
-        wanted = every.complete[owners] & (answers < graph.iri_count)
+        wanted = every.complete[owners] & (answers < graph.named_count)
         owners, answers = owners[wanted], answers[wanted]
         cases: dict[str, Case] = {}
         for row in np.unique(owners).tolist():

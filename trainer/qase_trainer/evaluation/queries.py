@@ -1,7 +1,7 @@
 """Measuring a model on queries whose missing answers are known, through the engine that users query."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +42,17 @@ def predictions(answerer: Answerer, sparql: str, options: Options) -> tuple[dict
     return {row[0]: float(row[score]) for row in rows}, {row[source].strip('"') for row in rows}
 
 
+def entailed_answers(answerer: Answerer, sparql: str, missing: Iterable[str]) -> dict[str, float]:
+    """Those of the missing answers that need no guess, each with the score 1."""
+    lines = answerer.answer(answerer.plan(sparql), Options("certain"), TSV).body.decode().split("\n")[1:-1]
+    entailed = {line.partition("\t")[0] for line in lines if '\t"entailed"' in line}
+    return dict.fromkeys(entailed.intersection(missing), 1.0)
+
+
+def answers(answerer: Answerer, case: Case, options: Options) -> dict[str, float]:
+    return predictions(answerer, case.sparql, options)[0] | entailed_answers(answerer, case.sparql, case.missing)
+
+
 def shape_means(cases: Sequence[Case], figures: Sequence[Figures]) -> dict[str, Figures]:
     """As in the QASE thesis, precision, recall and F1 weigh a query by 1 over its number of missing answers."""
     grouped: defaultdict[str, list[tuple[float, Figures]]] = defaultdict(list)
@@ -66,12 +77,9 @@ def evaluate(
 ) -> Evaluation:
     answerer, figures = Answerer(state), []
     for case in cases:
-        chosen, _ = predictions(answerer, case.sparql, options)
-        ranking = replace(options, min_score=0, top_k=RANKING_DEPTH + len(case.missing))
-        figures.append(
-            set_metrics(chosen, case.missing)
-            | rank_metrics(predictions(answerer, case.sparql, ranking)[0], case.missing)
-        )
+        chosen = answers(answerer, case, options)
+        ranked = answers(answerer, case, replace(options, min_score=0, top_k=RANKING_DEPTH + len(case.missing)))
+        figures.append(set_metrics(chosen, case.missing) | rank_metrics(ranked, case.missing))
         advance()
     shapes = shape_means(cases, figures)
     sizes = [own["queries"] for own in shapes.values()]

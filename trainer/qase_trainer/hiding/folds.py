@@ -12,6 +12,7 @@ from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.graph.deprecation import deprecated_terms
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.text_nodes import leads_to_text
+from qase_sparql.reasoning.derived_links import with_derived_links
 
 SINGLE_SHARE = 0.09  # more would leave a fold too unlike the whole graph
 TWIN_SHARE = 0.06  # of the pairs of entities that have several links
@@ -35,10 +36,24 @@ class Fold:
         """Those that are hidden singly."""
         return self.hidden[0]
 
+    def completed(self, graph: Graph) -> "Fold":
+        """With the links that follow from the kept ones. A hidden link that is among them is not missing."""
+        whole = with_derived_links(graph.with_links(self.kept))
+        if whole.underived is None:
+            return self
+        singly, with_slot, with_twins, later = (links[~whole.has_links(links)] for links in self.hidden)
+        return Fold(whole.links, (singly, with_slot, with_twins, later), self.slot_share)
+
+
+def is_only_evidence(graph: Graph) -> Bools:
+    """For each predicate with links. One with no stated link stands for a path, or only spells restrictions out."""
+    is_unused: Bools = np.bincount(graph.stated.links[:, 1], minlength=graph.link_predicate_count) == 0
+    return leads_to_text(graph) | is_unused
+
 
 def can_be_predicted(graph: Graph, links: Ints) -> Bools:
     is_deprecated = deprecated_terms(graph)[links[:, [0, 2]]].any(axis=1)
-    return np.asarray(graph.between_iris(links) & ~is_deprecated & ~leads_to_text(graph)[links[:, 1]])
+    return np.asarray(graph.between_named(links) & ~is_deprecated & ~is_only_evidence(graph)[links[:, 1]])
 
 
 def pair_keys(graph: Graph, links: Ints) -> Ints:
@@ -54,6 +69,7 @@ def has_twin(graph: Graph, links: Ints) -> Bools:
 
 def random_folds(graph: Graph, count: int | None, random: np.random.Generator) -> list[Fold]:
     """Entities may lose all their links: insisting otherwise would bias the calibration."""
+    graph = graph.stated
     links, eligible = graph.links, can_be_predicted(graph, graph.links)
     if count is None:
         wanted = np.clip(_ENOUGH_HELD_OUT // max(eligible.sum() * SINGLE_SHARE, 1), 2, _MOST_FOLDS)
@@ -73,12 +89,13 @@ def random_folds(graph: Graph, count: int | None, random: np.random.Generator) -
         with_slot = eligible & (slot_lots == number) & (slot_sizes <= _LARGEST_HIDDEN_SLOT) & ~with_twins
         singly = eligible & (link_lots == number) & ~with_slot & ~with_twins
         hidden = links[singly], links[with_slot], links[with_twins], links[:0]
-        folds.append(Fold(links[~singly & ~with_slot & ~with_twins], hidden, _SLOT_SHARE))
+        folds.append(Fold(links[~singly & ~with_slot & ~with_twins], hidden, _SLOT_SHARE).completed(graph))
     return folds
 
 
 def given_fold(graph: Graph, held_out: Ints) -> Fold:
+    graph = graph.stated
     index = Adjacency(held_out, graph.entity_count, graph.link_predicate_count)
     subjects, predicates, objects = graph.links.T
     kept, nothing = graph.links[~index.contains(subjects, 2 * predicates, objects)], held_out[:0]
-    return Fold(kept, (held_out, nothing, nothing, nothing))
+    return Fold(kept, (held_out, nothing, nothing, nothing)).completed(graph)

@@ -15,7 +15,7 @@ from qase_sparql.graph.graph import Graph
 from qase_sparql.models.cones.design import ConeDesign
 from qase_sparql.models.settings import Amount, Count, SearchSettings
 from qase_sparql.store.sources.files import read_text
-from qase_sparql.store.terms import local_name
+from qase_sparql.store.terms import local_name, split_form
 
 
 class EmbeddingConfig(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,19 +61,23 @@ class PredicatesConfig(Struct, frozen=True, forbid_unknown_fields=True):
     def resolved(self, graph: Graph) -> "PredicatesConfig":
         """With each name as one of the graph's IRIs."""
         return PredicatesConfig(
-            *(tuple(_predicate(name, graph) for name in names) for names in (self.complete, self.leave_out))
+            *(
+                tuple(iri for name in names for iri in _predicates(name, graph))
+                for names in (self.complete, self.leave_out)
+            )
         )
 
 
-def _predicate(name: str, graph: Graph) -> str:
-    if (iri := f"<{name.strip('<>')}>") in graph.predicate_ids:
-        return iri
-    fitting = [iri for iri in graph.predicates if local_name(iri) == name.rpartition(":")[2]]
+def _predicates(name: str, graph: Graph) -> list[str]:
+    """The predicate, and those that stand for restrictions on it."""
+    known = dict.fromkeys(split_form(each)[0] for each in graph.predicates)
+    fitting = [iri for iri in known if iri == f"<{name.strip('<>')}>"]
+    fitting = fitting or [iri for iri in known if local_name(iri) == name.rpartition(":")[2]]
     if len(fitting) != 1:
         raise OptionError(
             f"The config names the predicate {name}, and the graph has {' and '.join(fitting) or 'none such'}."
         )
-    return fitting[0]
+    return [each for each in graph.predicates if split_form(each)[0] == fitting[0]]
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):

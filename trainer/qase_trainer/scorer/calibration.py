@@ -4,7 +4,6 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from qase_sparql.arrays import Bools, Floats, Ints
-from qase_sparql.graph.text_nodes import leads_to_text
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.scoring.calibration import (
     HIDING_KINDS,
@@ -15,7 +14,7 @@ from qase_sparql.models.scoring.calibration import (
     Calibration,
     observed_odds,
 )
-from qase_trainer.hiding.folds import SINGLE_SHARE, TWIN_SHARE, Fold, can_be_predicted
+from qase_trainer.hiding.folds import SINGLE_SHARE, TWIN_SHARE, Fold, can_be_predicted, is_only_evidence
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.scorer.examples import Examples
 from qase_trainer.scorer.missing import Ranking, highest_ratio, own_ratio, single_ratio, slot_ratio, trusted_ratio
@@ -43,7 +42,7 @@ def calibrate(
     missing: float | None,
 ) -> tuple[Calibration, float]:
     """Also gives the share of the true links that it takes to be missing singly: `missing`, if that is given."""
-    graph, about = run.graph, [examples.about(kind) for kind in range(len(HIDING_KINDS))]
+    graph, about = run.graph.stated, [examples.about(kind) for kind in range(len(HIDING_KINDS))]
     predicates = [examples.links[rows, 1] for rows in about]
 
     def rows_of(kind: int, predicate: int) -> Ints:
@@ -71,7 +70,7 @@ def calibrate(
     never = (*run.config.predicates.complete, *run.config.predicates.leave_out)
     for predicate in (graph.link_predicate_ids[iri] for iri in never if iri in graph.link_predicate_ids):
         ratios[predicate] = trusted[predicate] = 0
-    ratios[leads_to_text(graph)] = trusted[leads_to_text(graph)] = 0
+    ratios[is_only_evidence(graph)] = trusted[is_only_evidence(graph)] = 0
     for predicate, kind in np.argwhere(ratios).tolist():
         own_logits, hits, weights = observed(kind, rows_of(kind, predicate))
         odds = observed_odds(own_logits, *curves[kind])

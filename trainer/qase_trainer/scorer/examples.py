@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, find
+from qase_sparql.graph.graph import Graph
 from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
 from qase_sparql.models.evidence.protocol import FitContext
 from qase_sparql.models.evidence.view import Slots
 from qase_sparql.models.scoring.calibration import UNTIL_NEXT_RELEASE, WITH_SLOT
-from qase_trainer.hiding.folds import Fold
+from qase_trainer.hiding.folds import Fold, is_only_evidence
 from qase_trainer.scorer.negatives import draw_negatives, likeness_to_hits
 
 # All held-out candidates are examples. Of the others, a sample is drawn and weighted back.
@@ -44,7 +45,7 @@ class Examples:
 
 
 def gather_examples(
-    evidence: EvidenceSet, columns: Sequence[str], fold: Fold, seed: int, context: FitContext
+    evidence: EvidenceSet, columns: Sequence[str], fold: Fold, whole: Graph, seed: int, context: FitContext
 ) -> tuple[list[Examples], Ints]:
     """Examples from every plausible slot, not only those that lost a link: most have lost none.
 
@@ -65,6 +66,8 @@ def gather_examples(
             evidence, columns, forward.only(np.flatnonzero(subjects)), backward.only(np.flatnonzero(objects))
         )
         candidates.keep(subjects[candidates.links[:, 0]] & objects[candidates.links[:, 2]])
+        if whole.underived and not from_history:  # what follows from a hidden link is neither a hit nor a miss
+            candidates.keep(~whole.has_links(candidates.links) | whole.stated.has_links(candidates.links))
         links, own = candidates.links, hidden[hidden[:, 1] == predicate]
         own = own[subjects[own[:, 0]] & objects[own[:, 2]]]
         own = own[np.argsort(graph.link_keys(own))]
@@ -78,8 +81,9 @@ def gather_examples(
         context.advance()
         return Examples(links[rows], features[kept], kinds[rows], weights, np.full(len(rows), from_history)), own
 
-    found = context.share_out(gather, np.argsort(-counts, kind="stable").tolist())
-    return [examples for examples, _ in found if examples], np.concatenate([own for _, own in found])
+    by_size = np.argsort(-counts, kind="stable")
+    found = context.share_out(gather, by_size[~is_only_evidence(whole)[by_size]].tolist())
+    return [examples for examples, _ in found if examples], np.concatenate([hidden[:0], *(own for _, own in found)])
 
 
 def _sampled_ends(forward: Slots, backward: Slots, share: float) -> Bools:

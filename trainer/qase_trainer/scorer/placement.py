@@ -18,6 +18,7 @@ from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.report import DEFAULT_MIN_SCORE, NewcomerFigures
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_trainer.hiding.entities import hide_entities
+from qase_trainer.hiding.folds import is_only_evidence
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.scorer.adapter import AdapterFit
 from qase_trainer.scorer.examples import Examples
@@ -78,7 +79,11 @@ def train_placement(
 
 
 def round_count(run: TrainingContext) -> int:
-    return run.effort.scaled(_ROUNDS, 2) + len(run.history)
+    return _hiding_rounds(run) + len(run.history)
+
+
+def _hiding_rounds(run: TrainingContext) -> int:
+    return run.effort.scaled(_ROUNDS, 2)
 
 
 def _rounds(run: TrainingContext, view: GraphView) -> Iterator[_Round]:
@@ -88,9 +93,9 @@ def _rounds(run: TrainingContext, view: GraphView) -> Iterator[_Round]:
         yield _Round(
             before, np.flatnonzero(step.has_arrived & is_placed & ~before.kinds.is_placed), step.after, is_known, True
         )
-    for number in range(round_count(run) - len(run.history)):
-        newcomers, is_kept = hide_entities(view, number, run.seed)
-        yield _Round(replace(view, graph=graph.with_links(graph.links[is_kept])), newcomers, graph, is_placed)
+    for number in range(_hiding_rounds(run)):
+        newcomers, thinned = hide_entities(view, number, run.seed)
+        yield _Round(replace(view, graph=thinned), newcomers, graph, is_placed)
 
 
 def _examples(
@@ -112,7 +117,8 @@ def _examples(
         kinds = np.where(is_true[rows], 0, -1)
         return Examples(pairs, candidates.features(rows, columns), kinds, weights, np.full(len(rows), own.is_history))
 
-    return list(filter(None, context.share_out(gather, range(2 * own.truth.link_predicate_count))))
+    relations = np.flatnonzero(np.repeat(~is_only_evidence(own.truth), 2)).tolist()
+    return list(filter(None, context.share_out(gather, relations)))
 
 
 def _fit(
@@ -135,7 +141,7 @@ def _fit(
     logits = fit.unseen_logits()[:, 0]
     slope, shift = _platt(logits, hits, importance)
     arrays, share = fit.network.arrays(), importance[hits & from_history].sum() / importance[hits].sum()
-    doubt = _DOUBT * (1 - share / _HISTORY_SHARE / 2) if share < _HISTORY_SHARE else _DOUBT / 2
+    doubt = _DOUBT * (1 - min(share / _HISTORY_SHARE, 1) / 2)
     # The last layer takes up the calibration, so that a logit needs no further step.
     arrays["last"], arrays["last_bias"] = slope * arrays["last"], slope * arrays["last_bias"] + (shift - doubt)
     arrays["predicates"][..., 0] *= slope

@@ -26,7 +26,8 @@ def validation_report(
     is_gap, size = _is_gap(graph, examples.links, examples.hiding_kinds), graph.link_predicate_count
     held_out = np.bincount(hidden[_is_gap(graph, hidden, hidden[:, 3]), 1], minlength=size)
     recalled = np.bincount(examples.links[is_gap & (scores >= DEFAULT_MIN_SCORE), 1], minlength=size)
-    predicates = {iri: _figures(held_out[number], recalled[number]) for iri, number in graph.link_predicate_ids.items()}
+    used = np.unique(graph.links[:, 1]).tolist()
+    predicates = {graph.predicates[number]: _figures(held_out[number], recalled[number]) for number in used}
     thresholds = tuple(_thresholds(examples, scores, ratios[examples.links[:, 1]], is_gap, max(int(held_out.sum()), 1)))
     return Report(_figures(held_out.sum(), recalled.sum()), predicates, round(missing_share, 4), (), thresholds)
 

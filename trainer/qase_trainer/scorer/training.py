@@ -63,7 +63,7 @@ class ScorerTraining:
 
     def run(self) -> Trained:
         graph, run = self._graph, self._run
-        if (count := int(graph.between_iris(graph.links).sum())) < _FEWEST_LINKS:
+        if (count := int(graph.between_named(graph.stated.links).sum())) < _FEWEST_LINKS:
             why = f"it has {count} links between IRIs, and needs at least {_FEWEST_LINKS}"
             return self._untrained(f"There is too little to learn from: {why}.")
         run.progress.stage("Reading the text", 1)
@@ -109,7 +109,7 @@ class ScorerTraining:
                 context = self._context("Finding rules", deadline.share(_TIME_FOR_RULES))
                 evidence = EvidenceSet.fit(view, context, sources_of(self._columns))
                 context = self._context("Looking for the hidden links", deadline)
-                found, hidden = gather_examples(evidence, self._columns, fold, run.seed + number, context)
+                found, hidden = gather_examples(evidence, self._columns, fold, graph, run.seed + number, context)
                 parts, held_out = parts + found, np.concatenate([held_out, hidden])
         self._was_hurried |= any(run.processes.gathered(deadline.passed))
         examples = joined(parts) if parts else None
@@ -151,7 +151,7 @@ class ScorerTraining:
         was_lean = config.effort is None and run.effort.share < Effort.affordable(len(graph.links)).share
         notes = [_OUT_OF_TIME] * any(run.processes.gathered(was_lean or self._was_hurried or self._deadline.passed))
         ratios = calibration.ratios[:, SINGLY] + calibration.trusted_ratios
-        report = validation_report(graph, examples, scores, ratios, held_out, missing_share)
+        report = validation_report(graph.stated, examples, scores, ratios, held_out, missing_share)
         model = replace(
             Model.untrained(graph, ""),
             fitted_links=view.counted_graph.links,

@@ -25,7 +25,7 @@ class EmbeddingSource(EvidenceSource):
         graph = view.graph
         links = graph.links if view.embedded_links is None else view.embedded_links
         # A blank node's vector cannot be carried to another state of the graph, so no score may depend on one.
-        self._embedded = Adjacency(links[graph.between_iris(links)], graph.entity_count, graph.link_predicate_count)
+        self._embedded = Adjacency(links[graph.between_named(links)], graph.entity_count, graph.link_predicate_count)
 
     def for_slots(self, slots: Slots) -> SlotEvidence:
         return _Ranking(self.view, slots, self._embedded)

@@ -52,7 +52,7 @@ class LookAlikeSource(EvidenceSource):
         else:
             link = f"which {'has' if is_one else 'both have'} {predicate} {value}"
         record = f" That holds for {agreeing} of its {close} closest look-alikes." * (close > 2)
-        triples = (citer.step(voter, reason.relation, target).triples[0] for voter in reason.terms)
+        triples = (each for voter in reason.terms for each in citer.step(voter, reason.relation, target).triples)
         return Explanation(f"Because {citer.name(source)} {cls.likeness} {names}, {link}.{record}", tuple(triples))
 
 

@@ -1,0 +1,41 @@
+"""Entities that are probably one thing under two IRIs, as owl:sameAs links."""
+
+import numpy as np
+
+from qase_sparql.arrays import Bools, Ints
+from qase_sparql.engine.curation.link_list import LinkList, Pattern
+from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.graph.w3c import SAME_AS
+from qase_sparql.models.report import DEFAULT_MIN_SCORE
+from qase_sparql.models.scoring.calibration import HIGHEST_SCORE
+from qase_sparql.reasoning.pairs import Pairs
+from qase_sparql.reasoning.same_as import SameAs
+
+
+class DuplicatePairs(LinkList):
+    """The subject is the one to retire. A verdict on a pair holds either way round."""
+
+    kind, if_empty = "duplicate", "No pair reaches this score."
+
+    def __init__(self, state: EngineState) -> None:
+        same_as = state.entailment.predicate_ids[SAME_AS]
+        super().__init__(state, np.insert(state.duplicates.pairs, 1, same_as, axis=1), state.duplicates.scores)
+        for accepted in (True, False):
+            judged = state.judged(accepted)
+            self.scores[self.are_among(np.concatenate([judged, judged[:, ::-1]]))] = HIGHEST_SCORE * accepted
+
+    def _matches(self, pattern: Pattern) -> Bools:
+        """A pair has no direction, so an entity is looked for at both ends."""
+        return super()._matches(pattern) | super()._matches(pattern[::-1])
+
+    def reason(self, link: list[int]) -> str:
+        return self._state.duplicates.reason(link[0], link[2], self._state.labels)
+
+
+def repeat_stored_links(state: EngineState, links: Ints) -> Bools:
+    """For each link, whether it would be a stored one if the likely duplicates were merged."""
+    likely, graph = DuplicatePairs(state).matching([], DEFAULT_MIN_SCORE).links, state.graph
+    merged = SameAs(Pairs.of(likely[:, 0], likely[:, 2]), len(graph.terms)).representatives
+    stored = graph.links[graph.between_named(graph.links)]
+    own, others = (np.column_stack([merged(each[:, 0]), each[:, 1], merged(each[:, 2])]) for each in (links, stored))
+    return np.isin(graph.link_keys(own), graph.link_keys(others))

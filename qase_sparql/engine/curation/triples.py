@@ -1,0 +1,57 @@
+"""Suggestions as RDF. A restriction is written whole."""
+
+from collections.abc import Iterable, Iterator
+
+from qase_sparql.engine.curation.link_list import Suggestion
+from qase_sparql.engine.state.engine_state import NAMESPACE
+from qase_sparql.engine.state.scores import decimal
+from qase_sparql.graph.deprecation import IS_REPLACED_BY
+from qase_sparql.graph.views.restrictions import as_n_triples, restriction_node
+from qase_sparql.graph.w3c import SUBCLASS, owl
+from qase_sparql.store.terms import COMMON_PREFIXES, RESTRICTION_FORMS, quoted
+
+_STATUS = {"missing": "predicted", "duplicate": "predicted", "contradiction": "stored", "unlikely": "stored"}
+
+
+def as_triples(suggestions: Iterable[Suggestion]) -> Iterator[str]:
+    """N-Triples, with a comment on each line that says what it is."""
+    for each in suggestions:
+        remark = f" # {_STATUS.get(each.kind, each.kind)}, score {decimal(each.score)}\n"
+        if not each.object:
+            yield _no_guess(each)
+        else:
+            yield from (line + remark for line in _n_triples(each).split("\n"))
+
+
+def as_statements(suggestions: Iterable[Suggestion]) -> Iterator[str]:
+    """Turtle that describes each link with its score, and does not assert it."""
+    yield f"@prefix rdf: <{COMMON_PREFIXES['rdf']}> .\n@prefix qase: <{NAMESPACE}> .\n"
+    for each in suggestions:
+        if not each.object:
+            yield "\n" + _no_guess(each)
+            continue
+        predicate, value = each.predicate, each.object
+        if each.form in RESTRICTION_FORMS:
+            predicate, value = SUBCLASS, restriction_node(each.predicate_with_form, value)
+        yield (
+            f"\n[] a rdf:Statement ;\n  rdf:subject {each.subject} ;\n  rdf:predicate {predicate} ;\n"
+            f"  rdf:object {value} ;\n  qase:score {decimal(each.score)} ;\n  qase:why {quoted(each.reason)} .\n"
+        )
+
+
+def as_update(suggestions: Iterable[Suggestion]) -> Iterator[str]:
+    """A SPARQL Update that stores them."""
+    yield "INSERT DATA {\n"
+    yield from (f"  {_n_triples(each)}\n" for each in suggestions)
+    yield "}\n"
+
+
+def _n_triples(link: Suggestion) -> str:
+    if link.form == "replace":
+        deprecation = as_n_triples(link.subject, owl("deprecated"), "true")
+        return f"{deprecation}\n{as_n_triples(link.subject, IS_REPLACED_BY, link.object)}"
+    return as_n_triples(link.subject, link.predicate_with_form, link.object)
+
+
+def _no_guess(gap: Suggestion) -> str:
+    return f"# {gap.subject} lacks {gap.predicate_with_form}, and there is no guess\n"
