@@ -1,6 +1,7 @@
 """Applying the axioms until nothing new follows. Entailed links may declare axioms, join terms or feed a chain."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -14,7 +15,7 @@ from qase_sparql.reasoning.domains import Domain, declared_domains
 from qase_sparql.reasoning.pairs import NO_PAIRS, Pairs, TooManyPairsError
 from qase_sparql.reasoning.same_as import SameAs
 
-MOST_PAIRS_OF_A_CHAIN = 5_000_000
+_MOST_PAIRS, _MOST_ROUTES = 5_000_000, 1000  # of one chain
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,14 @@ def _settled(closure: Closure, cut: set[Statement]) -> Closure:
 def _derived(closure: Closure, chain: Chain, cut: set[Statement]) -> Iterator[Derivation]:
     """The chain's links that are not yet among its head's steps, nor in their transitive closure."""
     own = [route for route in closure.routes(Role(chain.head)) if len(route.segments) == 1]
-    for route in () if chain.statement in cut else _routes(closure, chain):
+    choices = [_widest(closure, Role(predicate)) for predicate in chain.predicates]
+    if math.prod(map(len, choices)) > _MOST_ROUTES:
+        cut.add(chain.statement)
+    for route in () if chain.statement in cut else (_joined(chain, parts) for parts in product(*choices)):
         starts = closure.starts([route])
         try:
-            pairs = closure.along(starts[~closure.graph.is_category(starts)], [route], MOST_PAIRS_OF_A_CHAIN)
-            pairs = pairs.without(closure.along(distinct(pairs.sources), own, MOST_PAIRS_OF_A_CHAIN))
+            pairs = closure.along(starts[~closure.graph.is_category(starts)], [route], _MOST_PAIRS)
+            pairs = pairs.without(closure.along(distinct(pairs.sources), own, _MOST_PAIRS))
         except TooManyPairsError:
             cut.add(chain.statement)
             return
@@ -74,12 +78,16 @@ def _derived(closure: Closure, chain: Chain, cut: set[Statement]) -> Iterator[De
             yield Derivation(chain.head, pairs, route, True, closure.basis)
 
 
-def _routes(closure: Closure, chain: Chain) -> Iterator[Route]:
-    for parts in product(*(closure.routes(Role(predicate)) for predicate in chain.predicates)):
-        segments = [segment for part in parts for segment in part.segments]
-        # A chain that only extends its own head runs to its end in one round, and not in one for each step.
-        if len(segments) == len(chain.predicates) == 2 and chain.head in chain.predicates:
-            other = 1 - chain.predicates.index(chain.head)
-            if segments[other].repeat == "once":
-                segments[other] = segments[other]._replace(repeat="plus")
-        yield Route(tuple(segments), (chain.statement, *(each for part in parts for each in part.statements)))
+def _widest(closure: Closure, role: Role) -> list[Route]:
+    """A transitive role's single steps need no route of their own."""
+    return closure.routes(role)[role.predicate in closure.axioms.transitive :]
+
+
+def _joined(chain: Chain, parts: Sequence[Route]) -> Route:
+    segments = [segment for part in parts for segment in part.segments]
+    # A chain that only extends its own head runs to its end in one round, and not in one for each step.
+    if len(segments) == len(chain.predicates) == 2 and chain.head in chain.predicates:
+        other = 1 - chain.predicates.index(chain.head)
+        if segments[other].repeat == "once":
+            segments[other] = segments[other]._replace(repeat="plus")
+    return Route(tuple(segments), (chain.statement, *(each for part in parts for each in part.statements)))

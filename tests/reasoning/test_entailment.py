@@ -146,7 +146,7 @@ def test_rows_that_the_budget_leaves_out_are_noted(monkeypatch):
 
 
 def test_a_chain_that_is_too_large_is_noted(monkeypatch):
-    monkeypatch.setattr(fixpoint, "MOST_PAIRS_OF_A_CHAIN", 10)
+    monkeypatch.setattr(fixpoint, "_MOST_PAIRS", 10)
     links = " ".join(f":e{n} :p :hub . :hub :q :e{n} ." for n in range(9))
     engine = Engine(store_of(SCHEMA_PREFIXES + links + ":p owl:propertyChainAxiom (:p :q) ."))
     assert any("property chain" in note for note in engine.query(f"SELECT * {{ ?a <{BASE}p> ?b }}").notes)

@@ -100,6 +100,7 @@ def test_a_category_may_be_named_in_a_query(engine):
         (['"en"^^xsd:language', '"pt-BR"^^xsd:language'], True),
         (["true", "false"], True),
         (["1", "2"], False),
+        (['"draft"', '"final"', ":other"], False),
         (['"2005"', '"12 kg"', '"3.5"'], False),
         (['"2020-01-01"^^xsd:date', '"2020-01-01T10:00:00Z"'], False),
         (['"This entry was imported from the old catalogue, and not checked."'], False),

@@ -50,7 +50,7 @@ class Merge:
             selection.query(selection.stored_pattern(), duplicates=selection.duplicates, ordered=True, limit=may_stop)
         )
         if len(stored) == may_stop:
-            self._prediction.note("Stored rows fill the LIMIT, so nothing was predicted.")
+            self._note_if_guessing("Stored rows fill the LIMIT, so nothing was predicted.")
             return self._write(stored[selection.offset :])
         known = stored
         if selection.filters_on_labels:
@@ -63,18 +63,24 @@ class Merge:
         start, stop = (max(selection.offset - len(stored), 0), None if end is None else max(end - len(stored), 0))
         return self._write(stored[selection.offset : end], solutions, rows[start:stop])
 
+    def _note_if_guessing(self, note: str) -> None:
+        if self._options.may_guess:
+            self._prediction.note(note)
+
     def _new_rows(self, known: set[Hashable], wanted: int, has_stored: bool) -> _Found:
         """The entailed and the predicted ones, in their order."""
         selection, options, prediction = self._selection, self._options, self._prediction
         if column := selection.changing_column:
-            prediction.note(f"Nothing is predicted: {column} is new on each run, so rows cannot be compared.")
+            prediction.note(
+                f"Nothing is predicted or entailed: {column} is new on each run, so rows cannot be compared."
+            )
             return _NOTHING
         translation = self._plan.translation(wide=options.is_wide)
         graph, found = translation.graph, self._entailed(translation.graph, known, wanted)
         if options.mode == "fallback" and known:
             prediction.note("There are stored or entailed rows, so mode=fallback predicts nothing.")
         elif len(found[1]) >= wanted:
-            prediction.note("Stored and entailed rows fill the LIMIT, so nothing was predicted.")
+            self._note_if_guessing("Stored and entailed rows fill the LIMIT, so nothing was predicted.")
         elif can_predict(translation, prediction, options):
             found = _joined(found, self._predicted(graph, known, wanted - len(found[1])))
         solutions, rows = found

@@ -23,7 +23,6 @@ from qase_sparql.models.refresh.verdicts import Verdicts, numbered, with_verdict
 from qase_sparql.models.report import less_entailed
 from qase_sparql.models.scoring.table import LinkTable
 from qase_sparql.reasoning.entailment import Entailment
-from qase_sparql.reasoning.fixpoint import MOST_PAIRS_OF_A_CHAIN
 from qase_sparql.store.base import Call, Store
 from qase_sparql.store.terms import COMMON_PREFIXES, RESTRICTION_FORMS, local_name, quoted, shorten, split_form
 
@@ -138,8 +137,7 @@ class EngineState:
 
     def notes_on_chains(self) -> Iterator[str]:
         for head, *_ in sorted(self.entailment.fixpoint.cut_chains):
-            limit = f"more than {MOST_PAIRS_OF_A_CHAIN:,} links"
-            yield f"A property chain of {shorten(head, self.prefixes)} would give {limit}, so some are not entailed."
+            yield f"A property chain of {shorten(head, self.prefixes)} is too large, so some links are not entailed."
 
     def stored_values(self, subject: int, predicate: int) -> list[int]:
         edges = self.certain_links.edges(2 * predicate)

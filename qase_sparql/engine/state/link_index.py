@@ -53,10 +53,11 @@ class LinkIndex:
         edges = self.edges(relation, threshold, matches)
         if not edges.lacks_entailed:
             return edges
-        batches = self.entailment.in_batches(sources, relation)
-        covered, entailed = next(batches, (sources[:0], NO_PAIRS))
-        edges = edges.take(spread(*edges.spans(covered))[1]).with_entailed(entailed, matches)
-        return replace(edges, lacks_entailed=bool((sources[sources < self.graph.entity_count] > covered[-1:]).any()))
+        covered, entailed = next(self.entailment.in_batches(sources, relation), (sources[:0], NO_PAIRS))
+        is_literal = sources >= self.graph.entity_count
+        edges = edges.take(spread(*edges.spans(np.union1d(covered, sources[is_literal])))[1])
+        is_cut = bool((sources[~is_literal] > covered.max(initial=-1)).any())
+        return replace(edges.with_entailed(entailed, matches), lacks_entailed=is_cut)
 
     def _index(self, relation: int, level: float, matches: Matches) -> Edges:
         predicate, is_inverse = divmod(relation, 2)

@@ -13,21 +13,22 @@ from qase_sparql.graph.w3c import is_w3c_schema
 from qase_sparql.store.terms import lexical_form
 
 _FEWEST_USES, _USES_A_VALUE = 20, 3  # fewer show no fixed set of values
-_NEARLY_ALL = 0.9  # of a predicate's literals must look like categories
+_NEARLY_ALL = 0.9  # of a predicate's values must look like categories
 _LONGEST, _MOST_WORDS = 80, 6
 _TEXTUAL_TYPES = re.compile(r"#(string|normalizedString|token|language|Name|NCName|NMTOKEN|anyURI|boolean)>$")
 _MEASURE = re.compile(r"[\W\d]*\d[\W\d]*[^\W\d]{0,3}\W*|\d{4}-\d\d-\d\d.*")  # a number, with a unit at most, or a date
 
 
-def category_predicates(graph: Graph, values: Ints, predicates: Sequence[str]) -> list[str]:
-    """Of these triples with a literal, the predicates that use a few short words again and again."""
-    values, found = values[values[:, 0] < graph.named_count], []
+def category_predicates(graph: Graph, triples: Ints, predicates: Sequence[str]) -> list[str]:
+    """Those that use a few short words again and again."""
+    triples, found = triples[triples[:, 0] < graph.named_count], []
+    values, sizes = triples[triples[:, 2] >= graph.entity_count], np.bincount(triples[:, 1])
     for number in np.flatnonzero(np.bincount(values[:, 1]) >= _FEWEST_USES).tolist():
         literals, uses = np.unique(values[values[:, 1] == number, 2], return_counts=True)
         iri = predicates[number]
         is_reserved = is_naming(iri) or is_deprecation_flag(iri) or is_w3c_schema(iri)
         if uses.sum() >= _USES_A_VALUE * len(literals) and not is_reserved:
-            found += [iri] * bool(uses[look_like_categories(graph, literals)].sum() >= _NEARLY_ALL * uses.sum())
+            found += [iri] * bool(uses[look_like_categories(graph, literals)].sum() >= _NEARLY_ALL * sizes[number])
     return found
 
 

@@ -14,8 +14,7 @@ def link_views(graph: Graph) -> Views:
     """The views that decide what is a link of this graph, and so what a query may be answered with."""
     graph = graph.unviewed or graph
     predicates, triples = _with_restrictions(graph, restrictions := Restrictions(graph))
-    values = triples[triples[:, 2] >= graph.entity_count]
-    return Views(bool(restrictions.pairs), tuple(category_predicates(graph, values, predicates)))
+    return Views(bool(restrictions.pairs), tuple(category_predicates(graph, triples, predicates)))
 
 
 def viewed(graph: Graph, views: Views) -> Graph:

@@ -4,9 +4,9 @@ import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, find, matches, rank_in_group, scramble
 from qase_sparql.graph.graph import Graph
-from qase_sparql.store.terms import COMMON_PREFIXES, RDF_TYPE
+from qase_sparql.graph.w3c import SUBCLASS
+from qase_sparql.store.terms import RDF_TYPE
 
-_SUBCLASS_OF = f"<{COMMON_PREFIXES['rdfs']}subClassOf>"
 _MOST_CLASSES = 6  # of an entity, the rarest
 _GO_TOGETHER = 0.1  # the share of the smaller class's members that are in the other too
 
@@ -25,7 +25,7 @@ class Classes:
         rows, others = matches(self._members, self._members)
         keys, both = np.unique(self._classes[rows] * count + self._classes[others], return_counts=True)
         often = keys[both >= _GO_TOGETHER * np.minimum(sizes[keys // count], sizes[keys % count])]
-        narrow, _, broad = graph.links_of(graph.link_predicate_ids.get(_SUBCLASS_OF, -1)).T
+        narrow, _, broad = graph.links_of(graph.link_predicate_ids.get(SUBCLASS, -1)).T
         self._together = np.sort(np.concatenate([often, narrow * count + broad, broad * count + narrow]))
 
         sums = np.zeros(graph.entity_count, np.int64)

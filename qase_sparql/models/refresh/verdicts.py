@@ -49,7 +49,7 @@ def read_verdicts(path: str | os.PathLike[str]) -> Verdicts:
 def numbered(verdicts: Verdicts, graph: Graph, predicates: Mapping[str, int]) -> tuple[Ints, Bools]:
     """The judged links that the graph has the terms for, and whether each was accepted."""
     judged = {
-        (graph.entity_id(s), predicates.get(graph.meant_predicate(p), -1), graph.entity_id(o)): accepted
+        (graph.entity_id(s), predicates.get(graph.meant_predicate(p), -1), graph.term_ids.get(o, -1)): accepted
         for (s, p, o), accepted in verdicts.items()
     }
     table = np.array([(*link, accepted) for link, accepted in judged.items() if min(link) >= 0], np.int64).reshape(
@@ -61,6 +61,8 @@ def numbered(verdicts: Verdicts, graph: Graph, predicates: Mapping[str, int]) ->
 def with_verdicts(model: Model, graph: Graph, verdicts: Verdicts) -> Model:
     """A rejected link scores 0. An accepted one has the highest score that the graph's own rules allow."""
     judged, accepted = numbered(verdicts, graph, graph.link_predicate_ids)
+    is_link = graph.between_named(judged)
+    judged, accepted = judged[is_link], accepted[is_link]
     if not len(judged) or not model.adapter:
         return model
     from qase_sparql.models.scoring.constraints import Constraints  # it needs scipy

@@ -22,7 +22,7 @@ _UNFORESEEN = 7e-4  # the share of right links that look like a random object al
 _LEAST_ODDS, _UNLISTED_ODDS = 1e-5, 0.01  # of one candidate, and of all the values that no source proposes
 _LOWEST_ERROR_RATE, _ROUNDS = 0.001, 30
 _LOOKS_WRONG, _MOST_THAT_LOOK_WRONG = 0.02, 0.1  # with more such links, it is the model that has a predicate wrong
-_GOOD_RIVAL_ODDS, _GOOD_REASON = 0.1, 0.7
+_GOOD_RIVAL_ODDS, _GOOD_REASON = 0.1, 0.55
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,8 @@ def calibrate(
             rankings, singly = [Ranking.of(*observed(kind, rows[kind])) for kind in (SINGLY, WITH_SLOT)], ratio
             if ratio < _HEAVY_LOSS:
                 candidates, links = examples.links[rows[SINGLY]], graph.links_of(predicate)
-                singly = max(ratio, own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds))
+                is_category = graph.predicates[predicate] in graph.views.categories
+                singly = max(ratio, own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds, is_category))
             by_slots = slot_ratio(view, predicate, singly * held_out_share, fold.slot_share)
             ratios[predicate] = np.minimum((singly, by_slots), list(map(highest_ratio, rankings)))
     else:

@@ -13,9 +13,11 @@ _RATIO_THAT_SPEAKS_FOR_ITSELF = 0.35  # a graph that shows this much loss needs 
 _FEWEST_HITS = 25  # fewer show no plateau
 _PLATEAU = 0.75  # real loss gives an evenness of 0.87 or more, and skewed noise 0.61 or less
 _WIDE_PLATEAU, _WIDER_PLATEAUS = 0.9, np.arange(0.3, 0.85, 0.1)  # its evenness, and the shares of the hits it may hold
-# One predicate's plateau must be more even, and hold many of its hits, since an imperfect rule looks much the same.
+# One predicate's plateau must be more even, and hold most of its hits, since an imperfect rule looks much the same.
 _OWN_PLATEAU = 0.8
-_OWN_PLATEAU_SHARES, _OWN_PLATEAU_HITS = np.array([0.4, 0.6]), 50  # the smaller share will do, if it is this many
+_OWN_PLATEAU_SHARE = 0.6
+# A category is seldom certain from the rest, so its loss shows on a smaller share. That must still be this many hits.
+_CATEGORY_PLATEAU_SHARE, _CATEGORY_PLATEAU_HITS = 0.4, 50
 _RECURRENCE = 1.7  # a missing link is a miss in nearly every fold, so few of the misses are distinct
 _DENSEST = 0.2  # where a larger share of all pairs is linked, chance alone makes a plateau
 _MOST_MISSING_A_STORED = 0.5  # a plateau that would mean more, for one predicate, is a weak rule
@@ -74,17 +76,21 @@ def single_ratio(ranking: Ranking, held_out_count: int, held_out_share: float) -
     return ratio if evenness >= _PLATEAU and is_credible else min(ratio, 1)
 
 
-def own_ratio(ranking: Ranking, candidates: Ints, links: Ints, held_out_share: float, folds: int) -> float:
+def own_ratio(
+    ranking: Ranking, candidates: Ints, links: Ints, held_out_share: float, folds: int, is_category: bool = False
+) -> float:
     """As `single_ratio`, for one predicate that has lost more than the rest of its graph; else 0.
 
-    An imperfect rule looks much the same. So much of the predicate must lie on one level plateau, its links must be
+    An imperfect rule looks much the same. So most of the predicate must lie on one level plateau, its links must be
     too sparse for mere density to make one, and the misses must be the same in every fold, as missing links are.
     """
     is_dense = len(links) > _DENSEST * len(np.unique(links[:, 0])) * len(np.unique(links[:, 2]))
     order, seen, found = ranking
     if found.max(initial=0) < _FEWEST_HITS or is_dense:
         return 0
-    fewest = np.clip(_OWN_PLATEAU_HITS, *_OWN_PLATEAU_SHARES * found[-1])
+    fewest = _OWN_PLATEAU_SHARE * found[-1]
+    if is_category:
+        fewest = np.clip(_CATEGORY_PLATEAU_HITS, _CATEGORY_PLATEAU_SHARE * found[-1], fewest)
     ratio, evenness, top = _plateau(seen, found, int(np.searchsorted(found, fewest)))
     misses = candidates[order[: top + 1][np.diff(found[: top + 1], prepend=0) == 0]]
     # The misses are a sample, in which a link that recurs in the folds may still show only once.
