@@ -21,7 +21,7 @@ def platform(tool):
 
 def ontology(without=()):
     """A tool reads what its group does, and runs on its maker's platform. Members of a maker use its tools."""
-    dice, lines = random.Random(0), []
+    dice, lines = random.Random(0), [":reads owl:inverseOf :isReadBy ."]
     for tool in range(TOOLS):
         lines += [restriction(tool), platform(tool), f':tool{tool} rdfs:label "Tool {tool}" ; :size {tool % 3} .']
         lines.append(f":tool{tool} a owl:Class ; :group :group{tool % 8} ; :maker :maker{tool // 8} .")

@@ -110,7 +110,8 @@ class Graph:
 
     @property
     def triple_count(self) -> int:
-        return len(self.links) + len(self.values)
+        read = self.unviewed or self
+        return len(read.links) + len(read.values)
 
     def links_of(self, predicate: int) -> Ints:
         return self.links[rows_of(self.links, predicate)]

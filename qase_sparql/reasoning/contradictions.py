@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qase_sparql.arrays import distinct, matches
+from qase_sparql.arrays import Ints, distinct, matches
 from qase_sparql.graph.deprecation import deprecated_terms, deprecating_triples
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.w3c import SAME_AS, SUBCLASS, owl, skos
@@ -21,8 +21,9 @@ from qase_sparql.reasoning.proofs import Proof, Prover
 from qase_sparql.store.terms import RDF_TYPE, local_name
 
 Triple = tuple[int, int, int]
-_FEWEST_MIRRORED, _NEARLY_ALWAYS = 10, 0.95
+_FEWEST_CASES, _NEARLY_ALWAYS = 10, 0.95
 _ABOUT_THE_PAST = re.compile(r"(?i).*(replac|supersed|revok|obsolet|deprecat|former|previous|derived|revision).*")
+_CLASS_ROLES = (Role(SUBCLASS), Role(RDF_TYPE))
 _SKOS_DISJOINT = tuple(map(skos, ("Concept", "ConceptScheme", "Collection")))
 
 
@@ -74,18 +75,15 @@ class Contradictions:
         closure, seen = self._closure, set[tuple[int, int, int]]()
         for group in self._disjoint_groups():
             kinds = distinct(closure.same_as.representatives(np.array(group, np.int64)))
-            for role in (Role(SUBCLASS), Role(RDF_TYPE)):
-                members = closure.along(kinds, closure.routes(role.inverse)).reversed
-                if role.predicate == SUBCLASS:
-                    members = Pairs.union([members, Pairs.of(kinds, kinds)])
-                clashing = distinct(members.sources[1:][np.diff(members.sources) == 0])
-                if role.predicate == SUBCLASS:
-                    empty_classes = clashing
+            subclasses, members = (closure.along(kinds, closure.routes(role.inverse)).reversed for role in _CLASS_ROLES)
+            subclasses = Pairs.union([subclasses, Pairs.of(kinds, kinds)])
+            empty_classes = _with_several(subclasses)
+            for role, pairs in zip(_CLASS_ROLES, (subclasses, members), strict=True):
                 # One mistake, high in the hierarchy, is listed once and not for all that lies below it.
-                parents = Pairs.of(clashing, clashing).then(closure.steps(role))
-                parents = parents.without(closure.steps(role).on_cycles)
+                clashing, steps = _with_several(pairs), closure.steps(role)
+                parents = Pairs.of(clashing, clashing).then(steps).without(steps.on_cycles)
                 for member in np.setdiff1d(clashing, parents.sources[np.isin(parents.targets, empty_classes)]).tolist():
-                    for first, second in combinations(members.successors[member], 2):
+                    for first, second in combinations(pairs.targets_of(member), 2):
                         if (member, first, second) not in seen:
                             seen.add((member, first, second))
                             yield self._in_both(member, role, first, second)
@@ -97,7 +95,8 @@ class Contradictions:
             return int(self._graph.adjacency.degrees(np.array([value]), 2 * predicate + 1)[0]) * (subject == member)
 
         own, terms = sorted((kind for kind in kinds if kind != member), key=holders), self._terms
-        claim = (terms[member], "is in both", terms[kinds[0]], "and", terms[kinds[1]], ", which are disjoint")
+        verb = "is in both" if role.predicate == RDF_TYPE else "has only members of both"
+        claim = (terms[member], verb, terms[kinds[0]], "and", terms[kinds[1]], ", which are disjoint")
         return self._proved(claim, *((member, role, kind) for kind in own))
 
     def _of_functional_properties(self) -> Iterator[Contradiction]:
@@ -145,6 +144,11 @@ class Contradictions:
             yield self._proved(claim, (lower, related, upper), (lower, above, upper))
 
 
+def _with_several(pairs: Pairs) -> Ints:
+    """The sources that have more than one target."""
+    return distinct(pairs.sources[1:][np.diff(pairs.sources) == 0])
+
+
 def _links_to_deprecated(graph: Graph) -> Iterator[Contradiction]:
     is_deprecated, deprecating, links = deprecated_terms(graph), deprecating_triples(graph), graph.links
     is_meant = np.array([bool(_ABOUT_THE_PAST.fullmatch(local_name(iri))) for iri in graph.link_predicate_ids], bool)
@@ -152,7 +156,7 @@ def _links_to_deprecated(graph: Graph) -> Iterator[Contradiction]:
     is_stale = is_deprecated[links[:, 2]]
     stale, every = (np.bincount(links[:, 1], weights) for weights in (is_stale, None))
     # A predicate that often leads to deprecated terms is meant to.
-    is_habit = (stale >= _FEWEST_MIRRORED) & (stale >= every / 2)
+    is_habit = (stale >= _FEWEST_CASES) & (stale >= every / 2)
     for subject, predicate, value in links[is_stale & ~is_habit[links[:, 1]]].tolist():
         claim = (graph.terms[subject], "is in use, but links to", graph.terms[value], ", which is deprecated")
         yield Contradiction(
@@ -169,12 +173,12 @@ def _unmirrored(graph: Graph) -> Iterator[Contradiction]:
     counts = {divmod(pair, count): shared for pair, shared in zip(pairs.tolist(), mirrored.tolist(), strict=True)}
     sizes = np.bincount(links[:, 1], minlength=count)
     for (own, other), shared in sorted(counts.items(), key=lambda item: -item[1] / sizes[item[0][0]]):
-        if shared >= _FEWEST_MIRRORED and shared + 1 >= _NEARLY_ALWAYS * max(sizes[own], sizes[other]):
+        if shared >= _FEWEST_CASES and shared + 1 >= _NEARLY_ALWAYS * max(sizes[own], sizes[other]):
             is_alone = links[:, 1] == own
             is_alone[rows[links[mirrors, 1] == other]] = False
             # Another predicate may stand in for the mirror, as an editor does for an author.
             stand_ins, cases = np.unique(links[mirrors[is_alone[rows]], 1], return_counts=True)
-            usual = stand_ins[(cases >= _FEWEST_MIRRORED) & (cases >= is_alone.sum() / 2)]
+            usual = stand_ins[(cases >= _FEWEST_CASES) & (cases >= is_alone.sum() / 2)]
             is_alone[rows[np.isin(links[mirrors, 1], usual)]] = False
             record = f"is not stored, though {shared:,} of {sizes[own]:,} such links have theirs"
             for subject, _, value in links[is_alone].tolist():

@@ -63,6 +63,16 @@ def test_the_property_of_a_restriction_is_not_mixed_up_by_a_shared_plan(engine):
     assert [len(rows(engine, query.format(name))) for name in (":reads", ":group", ":reads")] == [1, 0, 1]
 
 
+def test_a_note_says_that_a_property_is_only_in_restrictions(engine):
+    assert "only in restrictions" in " ".join(engine.query("SELECT * { :tool4 :reads ?x }").notes)
+
+
+def test_an_inherited_restriction_is_entailed_and_not_suggested(files):
+    engine = Engine([files[0], store_of(SCHEMA_PREFIXES + ":tool3 rdfs:subClassOf :tool11 .")], files[2])
+    assert list(engine.suggest(subject=f"{BASE}tool3", predicate=f"{BASE}reads", min_score=0.1)) == []
+    assert rows(engine, f"SELECT ?x {{ :tool3 {READS.format('?x')} }}") == [("text", 1, "entailed")]
+
+
 def test_a_named_restriction_node_and_its_triples_are_given_whole(engine):
     query = "SELECT * { ?c rdfs:subClassOf ?r . ?r owl:onProperty ?p ; owl:someValuesFrom :text } ORDER BY ?c"
     guesses = [row for row in engine.query(query, explain=True) if row.qase_score.toPython() < 1]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qase_sparql.engine.curation.suggest import PredictedLinks
+from qase_sparql.engine.curation.link_list import LinkList
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.store.terms import RDF_TYPE, is_plain_name, shorten
 
@@ -27,7 +27,10 @@ def example_queries(state: EngineState) -> Iterator[tuple[str, str]]:
         )
 
     plain = [number for number, iri in enumerate(graph.predicates) if iri.endswith(">")]
-    best = PredictedLinks(state).matching([None, plain], 0.05).links[:100].tolist()
+    # Not the list of suggestions, whose search for duplicates would delay the page.
+    table = state.model.table
+    links = LinkList(state, table.links, table.scores).matching([None, plain], 0.05).links[:1000]
+    best = links[~state.entailment.holds(links)][:100].tolist()
     best.sort(key=lambda link: graph.predicates[link[1]] == RDF_TYPE)
     if best:
         subject, predicate, value = best[0]
@@ -43,9 +46,7 @@ def example_queries(state: EngineState) -> Iterator[tuple[str, str]]:
             )
         for common, _ in Counter(link[1] for link in best).most_common(2):
             verb = name(graph.predicates[common])
-            body = (
-                f'SELECT ?subject ?object WHERE {{\n  ?subject {verb} ?object .\n  FILTER(?qase_source != "stored")\n}}'
-            )
+            body = f"SELECT ?subject ?object WHERE {{\n  ?subject {verb} ?object .\n  FILTER(?qase_score < 1)\n}}"
             yield f"All missing {verb} links", query(body)
     yield (
         "Predicates by size",

@@ -7,6 +7,7 @@ import numpy as np
 from qase_sparql.engine.curation.duplicates import repeat_stored_links
 from qase_sparql.engine.curation.link_list import LinkList, Pattern
 from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.engine.state.explain import ACCEPTED_REASON
 from qase_sparql.errors import TooCostlyError
 from qase_sparql.models.scoring.calibration import HIGHEST_SCORE
 from qase_sparql.reasoning.domains import Domain
@@ -47,7 +48,7 @@ class AcceptedLinks(LinkList):
             self.notes = (f"Left out, for a term that the graph lacks: {counted(lost, 'accepted link')}.",)
 
     def reason(self, link: list[int]) -> str:
-        return "It is accepted in the verdicts, and not yet in the data."
+        return ACCEPTED_REASON
 
 
 class EntailedLinks(LinkList):

@@ -127,7 +127,9 @@ class EngineState:
     def unknown_predicate(self, predicate: str) -> str:
         if predicate in self.graph.predicate_ids:
             return f"{shorten(predicate, self.prefixes)} has only free text or numbers, which are never predicted."
-        names = {local_name(iri).lower(): iri for iri in self.graph.predicates}
+        if self.graph.meant_predicate(predicate) != predicate:
+            return f"{shorten(predicate, self.prefixes)} is used only in restrictions, as the value of owl:onProperty."
+        names = {local_name(iri).lower(): split_form(iri)[0] for iri in self.graph.predicates}
         close = get_close_matches(local_name(predicate).lower(), names, n=1, cutoff=0.7)
         hint = f" Did you mean {shorten(names[close[0]], self.prefixes)}?" if close else ""
         return f"The graph has no predicate {shorten(predicate, self.prefixes)}.{hint}"
@@ -163,7 +165,8 @@ class EngineState:
         return decimal(self._unrounded_score(subject, predicate, value), for_store=True)
 
     def _unrounded_score(self, subject: str, predicate: str, value: str) -> float:
-        ids = self.entailment.predicate_ids
-        number = ids.get(predicate) if predicate in ids else ids.get(self.graph.meant_predicate(predicate))
+        number = self.entailment.predicate_ids.get(
+            predicate if self.is_link(predicate) else self.graph.meant_predicate(predicate)
+        )
         source, target = self.graph.term_ids.get(subject, -1), self.graph.term_id(value)
         return 0.0 if number is None or min(source, target) < 0 else self.links.score(source, number, target)

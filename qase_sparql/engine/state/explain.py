@@ -16,6 +16,7 @@ from qase_sparql.models.evidence.citing import Explanation
 from qase_sparql.models.evidence.reasons import ACCEPTED, Reason
 from qase_sparql.models.evidence.sources import SOURCES
 
+ACCEPTED_REASON = "It is accepted in the verdicts, and not yet in the data."
 _MOST_CACHED = 10_000
 _NO_REASON = "No one piece of evidence speaks for it, only weak signs together."
 _SEVERAL = "That alone does not carry the score: several weaker signs agree with it."
@@ -63,7 +64,7 @@ class Explainer:
         if place >= 0:
             reason = Reason.from_row(self._table.reasons[self._table.reason_ids[rows[place]]])
             if reason.source == ACCEPTED:
-                return Explanation("It is accepted in the verdicts, and not yet in the data.")
+                return Explanation(ACCEPTED_REASON)
             if found := self.in_words(reason, subject, value):
                 return replace(found, text=f"{found.text} {_SEVERAL}") if reason.is_weak else found
         return self._by_likeness(subject, predicate, value)
