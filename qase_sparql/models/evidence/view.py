@@ -124,6 +124,12 @@ class Slots:
         """One number for each pair, in the order of source and then target."""
         return sources * self.graph.entity_count + targets
 
+    def highest(self, sources: Ints, values: Floats) -> Floats:
+        """For each slot, of the values of its pairs; 0 if none is higher."""
+        result = np.zeros(len(self.sources), np.float32)
+        np.maximum.at(result, self.rows[sources], values.astype(np.float32))
+        return result
+
     def in_chunks(self, size: int = 1024) -> list[Ints]:
         """The sources, a few at a time, to bound the memory that their pairs take. There is at least one chunk."""
         return np.array_split(self.sources, len(self.sources) // size + 1)

@@ -50,8 +50,7 @@ class Votes(SlotEvidence):
         self._slots, self._measures = slots, measures
         self._tally = joined(tallies)
         self._sources, self._targets = np.divmod(self._tally.pairs, slots.graph.entity_count)
-        self._slots_best = np.zeros(len(slots.sources), np.float32)
-        np.maximum.at(self._slots_best, slots.rows[self._sources], self._tally.columns[:, 0])
+        self._slots_best = slots.highest(self._sources, self._tally.columns[:, 0])
 
     def candidates(self) -> Proposals:
         top = self._tally.ranks < self._slots.breadth

@@ -101,10 +101,10 @@ class _LookAlikes(SlotEvidence):
         kept = np.flatnonzero(slots.is_open(similar.entities, similar.others))
         kept = kept[np.argsort(slots.keys(similar.entities[kept], similar.others[kept]))]
         self._similar = Proposals(similar.entities[kept], similar.others[kept], similar.similarities[kept])
-        self._most_similar = self._for_each_slot(np.maximum, self._similar.sources, self._similar.rough_chances)
+        self._most_similar = slots.highest(self._similar.sources, self._similar.rough_chances)
 
         owners, voters, similarities = nearest_voters(vectors, slots, view.effort)
-        self._nearest_holder = self._for_each_slot(np.maximum, owners, similarities)
+        self._nearest_holder = slots.highest(owners, similarities)
         self._weight = np.bincount(slots.rows[owners], similarities**_SHARPNESS, count)
         is_close = similarities >= _CLOSE * self._nearest_holder[slots.rows[owners]]
         self._close = np.bincount(slots.rows[owners], is_close, count)
@@ -129,12 +129,7 @@ class _LookAlikes(SlotEvidence):
         has_second = (sizes > 1) & is_close[second]
         self._voters = np.column_stack([voters[rows[starts]], np.where(has_second, voters[second], UNUSED)])
         self._shares = self._votes / (self._weight[slots.rows[self._sources]] + 1e-9)
-        self._best_share = self._for_each_slot(np.maximum, self._sources, self._shares)
-
-    def _for_each_slot(self, combine: np.ufunc, sources: Ints, values: Floats) -> Floats:
-        result = np.zeros(len(self._slots.sources), np.float32)
-        combine.at(result, self._slots.rows[sources], values.astype(np.float32))
-        return result
+        self._best_share = slots.highest(self._sources, self._shares)
 
     def _strengths(self, rows: Ints) -> Floats:
         return np.asarray(self._votes[rows] / (self._weight[self._slots.rows[self._sources[rows]]] + _DOUBT))
