@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import rdflib
 
 from qase_sparql import Engine, Model
 from tests.handmade import BASE, store_of
@@ -58,6 +59,15 @@ def test_model_format_3_with_a_text_regression_and_a_second_opinion():
     assert [changed.score(BASE + each, *parent) for each in ("t9001", "t9002")] == pytest.approx(
         [0.9506, 0.0193], rel=0.01
     )
+
+
+def test_model_format_3_with_views():
+    graph, model = HERE / "tools.ttl", HERE / "model-3-views.safetensors"
+    found = [(link.object, link.form, link.score) for link in Engine(graph, model).suggest()]
+    assert found == [(f"<{BASE}text>", "some", 0.970257), (f"<{BASE}maker3>", "", 0.950228), ('"Linux"', "", 0.677442)]
+    changed = Engine([graph, store_of(":new :group :group1 .")], model)
+    assert changed.score(BASE + "new", BASE + "reads", BASE + "video") == pytest.approx(0.629, abs=0.005)
+    assert changed.score(BASE + "tool5", BASE + "platform", rdflib.Literal("Linux")) == pytest.approx(0.675, abs=0.005)
 
 
 def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):

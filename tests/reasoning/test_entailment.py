@@ -2,6 +2,7 @@
 
 import random
 import tracemalloc
+from collections import Counter
 
 import pytest
 import rdflib
@@ -10,6 +11,7 @@ from rdflib import OWL, RDF, RDFS, SKOS
 from qase_sparql import Engine
 from qase_sparql.cli.wiring import without_model
 from qase_sparql.engine.curation.suggest import EntailedLinks
+from qase_sparql.engine.search import search
 from qase_sparql.reasoning import entailment, fixpoint
 from qase_sparql.store.sources import load
 from tests.handmade import BASE, SCHEMA_PREFIXES, rows, store_of
@@ -81,6 +83,37 @@ def test_one_hop_gives_the_rows_that_the_search_does(seed):
         for pattern in (f"<{subject}> <{predicate}> ?x", f"?x <{predicate}> <{value}>"):
             query = f"SELECT ?x {{ {pattern} }}"
             assert rows(engine, query) == [row[:3] for row in rows(engine, query, explain=True)]
+
+
+PATTERNS = [
+    "?x {p} ?y . ?y {q} ?z",
+    "?x {p} ?y . ?y {q} ?x",
+    "?x {p} ?x",
+    "{e} {p}/^{q} ?x . ?x a ?y",
+    "{{ ?x {p} {e} }} UNION {{ ?x {q} ?y }}",
+    "?x {p} ?y FILTER NOT EXISTS {{ ?y {q} ?z }}",
+    "?x a ?z MINUS {{ ?x {p} {e} }}",
+    "VALUES ?y {{ {e} }} ?x {p} ?y ; {q} ?z FILTER(?x != ?z)",
+]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_query_gets_the_rows_that_it_has_on_the_closed_graph(seed, monkeypatch):
+    graph, dice = random_graph(seed), random.Random(seed)
+    predicates = sorted({RDF.type, SKOS.narrowerTransitive, *(EX[f"p{n}"] for n in range(6))})
+    closed = rdflib.Graph()
+    closed += [*graph, *entailed_rows(Engine(graph), predicates)]
+    if seed % 2:
+        monkeypatch.setattr(entailment.Entailment, "all_links", lambda *_: None)
+        monkeypatch.setattr(search, "_ROWS_FROM_ANCHORS", -20)  # so that it starts from the entailed links
+    engine, reference = Engine(graph), Engine(closed)
+    for pattern in PATTERNS * 3:
+        first, second = (f"<{dice.choice(predicates)}>" for _ in range(2))
+        query = f"SELECT ?x ?z {{ {pattern.format(p=first, q=second, e=f':e{dice.randrange(9)}')} }}"
+        found, stored = rows(engine, query, mode="certain"), rows(engine, query, mode="exact")
+        assert Counter(row[:2] for row in found[: len(stored)]) == Counter(stored)
+        new = set(rows(reference, query, mode="exact")).difference(stored)
+        assert Counter(found[len(stored) :]) == Counter((*row, 1, "entailed") for row in new), query
 
 
 def certain(turtle, query, **options):
