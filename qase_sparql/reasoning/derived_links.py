@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from qase_sparql.arrays import Bools, Ints
 from qase_sparql.graph.graph import Graph, Views, by_predicate
 from qase_sparql.graph.views import link_views, viewed
 from qase_sparql.graph.views.qualified import qualified_paths, qualified_predicates
@@ -52,6 +53,12 @@ def with_derived_links(graph: Graph) -> Graph:
         closure = Fixpoint.of(graph).closure
         parts += [_entailed(closure, iri).as_links(ids[iri]) for iri in views.entailed if iri in ids]
     return replace(graph, links=by_predicate(graph.links, *parts), underived=graph) if any(map(len, parts)) else graph
+
+
+def are_derived(graph: Graph, predicate: int, links: Ints) -> Bools:
+    """For each link, whether it is among the entailed ones that this predicate would get as evidence."""
+    entailed = _entailed(Fixpoint.of(graph).closure, graph.predicates[predicate])
+    return np.asarray((links[:, 1] == predicate) & entailed.contains(links[:, 0], links[:, 2]))
 
 
 def _entailed(closure: Closure, predicate: str) -> Pairs:

@@ -141,6 +141,18 @@ def test_views_lose_no_triple_and_a_hidden_link_leaves_no_trace():
     assert not makers & {(subject, value) for subject, predicate, value in kept if predicate == f"<{BASE}makes>"}
 
 
+def test_a_hidden_link_that_an_axiom_entails_is_not_looked_for_even_where_the_axiom_is_hidden():
+    members = " ".join(f":e{n} a :Cat{', :Pet' * (n % 2)} ; :likes :e{(n + 1) % 200} ." for n in range(200))
+    read = read_graph(load(store_of(SCHEMA_PREFIXES + members + " :Cat rdfs:subClassOf :Pet .")))
+    graph = evidence_graph(read, training_views(read), ())
+    pet, cat = (graph.term_ids[f"<{BASE}{name}>"] for name in ("Pet", "Cat"))
+    hidden = [np.concatenate(fold.hidden).tolist() for fold in random_folds(graph, 11, np.random.default_rng(1))]
+    assert any(subject == cat for own in hidden for subject, _, _ in own)
+    for own in hidden:
+        lost_both = {subject for subject, _, value in own if value == cat} | {cat}
+        assert {subject for subject, _, value in own if value == pet} <= lost_both
+
+
 def test_a_qualified_link_is_evidence_and_is_cited_by_its_triples(files):
     source = files[0].read_text().replace(" ; :trusts :maker3 .", " .", 1)
     (link,) = Engine(store_of(source), files[2]).suggest(predicate=f"{BASE}trusts", min_score=0.2)

@@ -10,9 +10,9 @@ import numpy as np
 from qase_sparql.arrays import Bools, Ints
 from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.graph.deprecation import deprecated_terms
-from qase_sparql.graph.graph import Graph
+from qase_sparql.graph.graph import Graph, by_predicate
 from qase_sparql.graph.text_nodes import leads_to_text
-from qase_sparql.reasoning.derived_links import with_derived_links
+from qase_sparql.reasoning.derived_links import are_derived, with_derived_links
 
 SINGLE_SHARE = 0.09  # more would leave a fold too unlike the whole graph
 TWIN_SHARE = 0.06  # of the pairs of entities that have several links
@@ -37,12 +37,18 @@ class Fold:
         return self.hidden[0]
 
     def completed(self, graph: Graph) -> "Fold":
-        """With the links that follow from the kept ones. A hidden link that is among them is not missing."""
-        whole = with_derived_links(graph.with_links(self.kept))
-        if whole.underived is None:
-            return self
-        singly, with_slot, with_twins, later = (links[~whole.has_links(links)] for links in self.hidden)
-        return Fold(whole.links, (singly, with_slot, with_twins, later), self.slot_share)
+        """With the links that follow from the kept ones.
+
+        A hidden link that the other predicates entail is not looked for: if really missing, it would need no guess.
+        """
+        hidden = np.concatenate(self.hidden)
+        is_gap, kinds = np.ones(len(hidden), bool), np.repeat(range(len(self.hidden)), list(map(len, self.hidden)))
+        for predicate in (graph.link_predicate_ids[iri] for iri in graph.views.entailed):
+            others = graph.with_links(by_predicate(self.kept, hidden[hidden[:, 1] != predicate]))
+            is_gap &= ~are_derived(others, predicate, hidden)
+        singly, with_slot, with_twins, later = (hidden[is_gap & (kinds == kind)] for kind in range(len(self.hidden)))
+        kept = with_derived_links(graph.with_links(self.kept)).links
+        return Fold(kept, (singly, with_slot, with_twins, later), self.slot_share)
 
 
 def is_only_evidence(graph: Graph) -> Bools:

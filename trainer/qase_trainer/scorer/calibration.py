@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.graph.views.categories import has_categories
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.scoring.calibration import (
     HIDING_KINDS,
@@ -37,11 +38,14 @@ def calibrate(
     fold: Fold,
     examples: Examples,
     logits: Floats,
-    held_out_count: int,
+    held_out: Ints,
     view: GraphView,
     missing: float | None,
 ) -> tuple[Calibration, float]:
-    """Also gives the share of the true links that it takes to be missing singly: `missing`, if that is given."""
+    """Also gives the share of the true links that it takes to be missing singly: `missing`, if that is given.
+
+    `held_out` are the links that were hidden singly and looked for, in all the folds.
+    """
     graph, about = run.graph.stated, [examples.about(kind) for kind in range(len(HIDING_KINDS))]
     predicates = [examples.links[rows, 1] for rows in about]
 
@@ -55,15 +59,19 @@ def calibrate(
     held_out_share = len(fold.held_out) / int(can_be_predicted(graph, graph.links).sum())
     ratios, trusted = np.zeros((graph.link_predicate_count, 2)), np.zeros(graph.link_predicate_count)
     if missing is None:
-        ratio = single_ratio(Ranking.of(*observed(SINGLY, about[SINGLY])), held_out_count, held_out_share)
-        trusted[:], folds = trusted_ratio(ratio), max(round(held_out_count / len(fold.held_out)), 1)
+        # Categories are often complete where links are not, or the other way round, so they do not speak for those.
+        is_category, every = has_categories(graph), about[SINGLY]
+        is_counted = ~is_category if examples.held_out[every[~is_category[predicates[SINGLY]]]].any() else is_category
+        ranking = Ranking.of(*observed(SINGLY, every[is_counted[predicates[SINGLY]]]))
+        ratio = single_ratio(ranking, int(is_counted[held_out[:, 1]].sum()), held_out_share)
+        trusted[:], folds = trusted_ratio(ratio), max(round(len(held_out) / len(fold.held_out)), 1)
         for predicate in range(graph.link_predicate_count):
             rows = [rows_of(kind, predicate) for kind in (SINGLY, WITH_SLOT)]
             rankings, singly = [Ranking.of(*observed(kind, rows[kind])) for kind in (SINGLY, WITH_SLOT)], ratio
             if ratio < _HEAVY_LOSS:
                 candidates, links = examples.links[rows[SINGLY]], graph.links_of(predicate)
-                is_category = graph.predicates[predicate] in graph.views.categories
-                singly = max(ratio, own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds, is_category))
+                own = own_ratio(rankings[SINGLY], candidates, links, held_out_share, folds, is_category[predicate])
+                singly = max(ratio, own)
             by_slots = slot_ratio(view, predicate, singly * held_out_share, fold.slot_share)
             ratios[predicate] = np.minimum((singly, by_slots), list(map(highest_ratio, rankings)))
     else:

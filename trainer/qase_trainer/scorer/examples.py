@@ -66,9 +66,11 @@ def gather_examples(
             evidence, columns, forward.only(np.flatnonzero(subjects)), backward.only(np.flatnonzero(objects))
         )
         candidates.keep(subjects[candidates.links[:, 0]] & objects[candidates.links[:, 2]])
-        if whole.underived and not from_history:  # what follows from a hidden link is neither a hit nor a miss
-            candidates.keep(~whole.has_links(candidates.links) | whole.stated.has_links(candidates.links))
-        links, own = candidates.links, hidden[hidden[:, 1] == predicate]
+        own = hidden[hidden[:, 1] == predicate]
+        if graph.views.entailed and not from_history:  # a true link that is not looked for is neither hit nor miss
+            is_hit = np.isin(graph.link_keys(candidates.links), graph.link_keys(own))
+            candidates.keep(is_hit | ~whole.has_links(candidates.links))
+        links = candidates.links
         own = own[subjects[own[:, 0]] & objects[own[:, 2]]]
         own = own[np.argsort(graph.link_keys(own))]
         kinds = np.append(own[:, 3], -1)[find(graph.link_keys(own), graph.link_keys(links))]

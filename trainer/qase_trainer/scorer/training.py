@@ -124,13 +124,7 @@ class ScorerTraining:
         run.progress.stage("Fitting the scores", 1)
         fitted = run.processes.from_leader(lambda: self._fit_adapter(run, examples, view))
         calibration, missing_share = calibrate(
-            run,
-            self._folds[0],
-            examples,
-            fitted.unseen_logits,
-            int((held_out[:, 3] == SINGLY).sum()),
-            view,
-            self._missing,
+            run, self._folds[0], examples, fitted.unseen_logits, held_out[held_out[:, 3] == SINGLY], view, self._missing
         )
         context = self._context(
             "Learning to place new entities", self._deadline.share(_TIME_FOR_NEWCOMERS), round_count(run)
