@@ -33,6 +33,7 @@ from qase_sparql.store.terms import shorten
 
 _STATIC = Path(__file__).with_name("static")
 _MOST_SUGGESTIONS = 1000
+_MOST_TRIPLE_TERMS = 20  # a category may look like one, but deep nesting would overflow the store's stack
 # Nothing but this server: no other host can be asked, and no text from the data can run.
 _POLICY = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -81,6 +82,8 @@ def _named(state: EngineState, term: str) -> dict[str, str]:
 
 
 def _links_in(turtle: str, graph: Graph) -> list[list[int]]:
+    if turtle.count("<<") > _MOST_TRIPLE_TERMS:
+        raise OptionError("A predicted link has no triple term.")
     store = ox.Store()
     try:
         store.load(turtle, ox.RdfFormat.TURTLE, lenient=True)

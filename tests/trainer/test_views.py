@@ -217,3 +217,6 @@ def test_the_workbench_explains_a_restriction_and_a_category(files):
             (row,) = server.ask(f"SELECT ?x {{ {pattern} }}", explain="true").json()["results"]["bindings"]
             (why,) = server.get("/workbench/why", params={"links": row["qase_assumes"]["value"]}).json()
             assert why["score"] == float(row["qase_score"]["value"])
+        nested = "<a:a> <a:b> " + "<<( <a:a> <a:b> " * 50 + "<a:c>" + " )>>" * 50 + " ."
+        for links in (nested, "not Turtle", f"<{BASE}tool3> <{BASE}maker> <{BASE}nobody> ."):
+            assert server.get("/workbench/why", params={"links": links}).status_code == 400

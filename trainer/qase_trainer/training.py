@@ -76,10 +76,8 @@ def train(
     settings, chosen_device = read_config(config), choose_device(device)
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
     predicates = settings.predicates.resolved(viewed(graph, link_views(graph)))
-    settings, views = (
-        msgspec.structs.replace(settings, predicates=predicates),
-        training_views(graph, predicates.leave_out),
-    )
+    settings = msgspec.structs.replace(settings, predicates=predicates)
+    views = training_views(graph, predicates.leave_out)
     graph = evidence_graph(graph, views, predicates.leave_out)
     held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
     releases = [each if isinstance(each, Graph) else read_graph(load(each, merge_graphs)) for each in _listed(history)]

@@ -18,7 +18,7 @@ from qase_sparql.models.scoring.network import Adapter
 
 FOLDS = 6  # each keeps about as much of the evidence as a fold of training
 _RIVALS_A_SLOT = 12
-_UNFORESEEN = 7e-4  # the share of right links that look like a random object all the same
+_UNFORESEEN = 0.002  # the share of right links that look like a random object all the same
 _LEAST_ODDS, _UNLISTED_ODDS = 1e-5, 0.01  # of one candidate, and of all the values that no source proposes
 _LOWEST_ERROR_RATE, _ROUNDS = 0.001, 30
 _LOOKS_WRONG, _MOST_THAT_LOOK_WRONG = 0.02, 0.1  # with more such links, it is the model that has a predicate wrong

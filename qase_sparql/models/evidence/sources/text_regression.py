@@ -54,7 +54,7 @@ class _FittedVotes(SlotEvidence):
         is_open = slots.is_open(voters.entities[rows], targets)
         rows, targets = rows[is_open], targets[is_open]
         self._pairs, pair_of = np.unique(slots.keys(voters.entities[rows], targets), return_inverse=True)
-        self._votes = np.bincount(pair_of, weights[rows], len(self._pairs))
+        self._votes = np.bincount(pair_of, weights[rows], len(self._pairs)).astype(float)
         self._best = slots.highest(self._pairs // slots.graph.entity_count, self._votes)
 
     def features(self, sources: Ints, targets: Ints) -> Features:
