@@ -174,7 +174,7 @@ def test_suggestions_written_back_are_stored_and_no_longer_suggested(files, tmp_
 def test_verdicts_take_restrictions_and_categories(files, tmp_path):
     (verdicts := tmp_path / "verdicts.txt").write_text(
         f"accept <{BASE}tool3> <{BASE}reads> <{BASE}text> form=some\n"
-        f"reject <{BASE}tool14> <{BASE}reads> <{BASE}mail>\n"
+        f"reject <{BASE}tool14> <{BASE}reads> <{BASE}mail>\r"
         f'accept <{BASE}tool27> <{BASE}platform> "Web, \\u0022any\\"" . # seen in the manual\n'
     )
     engine = Engine(files[0], files[2], verdicts=verdicts)

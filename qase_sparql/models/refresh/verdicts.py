@@ -34,7 +34,7 @@ _SLIP = 0.01  # people too are sometimes wrong
 def read_verdicts(path: str | os.PathLike[str]) -> Verdicts:
     """One a line: `accept` or `reject`, the link as in N-Triples, and a restriction's form. The last line counts."""
     verdicts = {}
-    for number, line in enumerate(map(str.strip, read_text(Path(path)).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", read_text(Path(path)))), 1):
         try:
             if found := _LINE.fullmatch(line):
                 value = found[4] if is_iri(found[4]) else stored_spelling(found[4])
