@@ -69,7 +69,7 @@ def _entailed(closure: Closure, predicate: str) -> Pairs:
     routes = [route for route in closure.routes(role) if route.segments[0].repeat == "once"]
     starts, most = closure.starts(routes), _FEW + _MOST_A_STORED_LINK * len(stored)
     try:
-        sources = closure.same_as.with_members(Pairs.of(starts, starts), most).targets
+        sources = closure.same_as.members_of(starts, most)
         pairs = closure.same_as.with_members(closure.along(sources, routes, most), most).without(stored)
     except TooManyPairsError:
         return NO_PAIRS

@@ -61,7 +61,7 @@ class Entailment:
     def sources(self, relation: int) -> Ints:
         """Sorted: all at which one of its links may start."""
         starts = self.closure.starts(self.closure.routes(self.role(relation)))
-        return distinct(self.closure.same_as.with_members(Pairs.of(starts, starts)).targets)
+        return distinct(self.closure.same_as.members_of(starts))
 
     def _from(self, sources: Ints, relation: int, most: int) -> Pairs:
         role = self.role(relation)

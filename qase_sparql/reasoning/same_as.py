@@ -30,12 +30,15 @@ class SameAs:
         """With each member of a target's group in place of the target."""
         return pairs.then(self._members, most) if self else pairs
 
+    def members_of(self, representatives: Ints, most: int = NO_LIMIT) -> Ints:
+        return self.with_members(Pairs.of(representatives, representatives), most).targets
+
     def pair_between(self, pairs: Pairs, first: int, second: int) -> tuple[int, int] | None:
         """One of the pairs that leads from the group of one representative to that of another."""
         if pairs.has(first, second):
             return first, second
         if not self:
             return None
-        found = self.with_members(Pairs.of(np.array([first]), np.array([first]))).targets
+        found = self.members_of(np.array([first]))
         own = Pairs.of(found, found).then(pairs)
         return next(iter(own.only(self.representatives(own.targets) == second).as_list()), None)

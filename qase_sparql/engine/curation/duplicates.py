@@ -35,6 +35,8 @@ class DuplicatePairs(LinkList):
 def repeat_stored_links(state: EngineState, links: Ints) -> Bools:
     """For each link, whether it would be a stored one if the likely duplicates were merged."""
     likely, graph = DuplicatePairs(state).matching([], DEFAULT_MIN_SCORE).links, state.graph
+    if not len(likely):
+        return np.zeros(len(links), bool)
     merged = SameAs(Pairs.of(likely[:, 0], likely[:, 2]), len(graph.terms)).representatives
     stored = graph.links[graph.between_named(graph.links)]
     own, others = (np.column_stack([merged(each[:, 0]), each[:, 1], merged(each[:, 2])]) for each in (links, stored))
