@@ -88,7 +88,8 @@ def main():
         sys.exit(str(error))
     if device.type == "cuda":
         print(torch.cuda.get_device_name())
-        subprocess.run([sys.executable, "-m", "pytest", "-k", "gpu"], cwd=Path(__file__).parents[1], check=True)
+        tests = [sys.executable, "-m", "pytest", "tests/trainer/test_training.py", "-k", "gpu"]
+        subprocess.run(tests, cwd=Path(__file__).parents[1], check=True)
     print_header("training", "seconds", "MRR")
     print("| plain ComplEx-N3 | {:.0f} | {:.3f} |".format(*plain_complex(arguments.name, device)), flush=True)
     stored, valid, test = (split(arguments.name, part) for part in ("train", "valid", "test"))

@@ -65,7 +65,7 @@ class StoppingAtTheScores(Progress):
 
 
 def test_finished_stages_are_not_done_again(tmp_path, monkeypatch):
-    options = {"method": "cqd-a", "config": QUICK, "checkpoints": tmp_path}
+    options = {"method": "cqd-a", "config": QUICK, "checkpoints": tmp_path, "device": "cpu"}  # a GPU is not exact
     monkeypatch.setattr(checkpoint, "_SHORTEST_RUN", 0)
     unbroken = train(CATALOGUE, **options)
     with pytest.raises(KeyboardInterrupt):

@@ -11,6 +11,7 @@ import rdflib
 
 from qase_sparql import Engine, Model, QaseError
 from qase_sparql.graph.reading import read_graph
+from qase_sparql.models.compute.device import choose_device
 from qase_sparql.models.text import encoder
 from qase_sparql.store.sources import load
 from qase_trainer import train
@@ -209,7 +210,7 @@ def test_history_is_for_training_only(trained):
 def test_a_text_model_from_a_folder_is_used_and_its_vectors_are_cached(trained, text_model, monkeypatch):
     model = train(trained[0], method="cqd-a", config=QUICK, text_model=text_model)
     assert any("similar_meaning" in column for column in model.newcomer_adapter.columns)
-    encoded, own = [], encoder.load_encoder(str(text_model), "cpu")
+    encoded, own = [], encoder.load_encoder(str(text_model), str(choose_device("auto")))
     monkeypatch.setattr(
         own, "encode", lambda texts, encode=own.encode, **more: encoded.extend(texts) or encode(texts, **more)
     )

@@ -55,9 +55,10 @@ def test_loss_in_one_predicate_shows_though_the_rest_is_complete():
     assert model.calibration.ratios[model.predicates.index("<http://example.org/catalogue/uses>"), 0] < 0.1
 
 
-def test_the_same_seed_gives_the_same_file(tmp_path):
+def test_the_same_seed_gives_the_same_file_on_a_cpu(tmp_path):
     for name, seed in {"a": 1, "b": 1, "c": 2}.items():
-        train(CATALOGUE, seed=seed, config=QUICK, method="all" if seed == 1 else "cqd-a").save(tmp_path / name)
+        method = "all" if seed == 1 else "cqd-a"
+        train(CATALOGUE, seed=seed, config=QUICK, method=method, device="cpu").save(tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert not np.array_equal(*(Model.load(tmp_path / name).embedding.entities for name in "ac"))
 
@@ -163,6 +164,15 @@ def test_a_model_trained_on_the_gpu_answers_on_either_device(tmp_path, left_out)
     query = "SELECT ?t { :Tax_Importer :ownedBy ?t }"
     on_gpu, on_cpu = (next(iter(engine.query(query, method="qase", min_score="auto"))) for engine in engines)
     assert (on_gpu.t, float(on_gpu.qase_score)) == (on_cpu.t, pytest.approx(float(on_cpu.qase_score), abs=0.01))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+def test_training_leaves_the_random_numbers_of_the_gpu_alone(device):
+    torch.cuda.manual_seed(7)
+    before = torch.cuda.get_rng_state()
+    assert train(CATALOGUE, device=device, config=QUICK).cones
+    assert torch.equal(torch.cuda.get_rng_state(), before)
 
 
 def test_an_interrupted_save_leaves_the_old_model_whole(engine, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Training the cone network on queries sampled from the graph."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -35,8 +36,7 @@ def train_cones(
 ) -> Cones | None:
     """Fits to the fold's kept links and the embedding of those. The `after` embedding, which grew from it, serves."""
     config = run.config.cones
-    with torch.random.fork_rng([]):
-        torch.manual_seed(run.seed)
+    with _seeded(run.seed, run.device):
         trainer = ConeTrainer(run, fold, before)
         trainer.fit(deadline.share(0.6))
         run.progress.stage("Widening the cones", 1)
@@ -48,6 +48,17 @@ def train_cones(
     if config.embeddings == "pretrained":
         weights["entities"] = after.entities
     return Cones(network.design, weights, apertures)
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Leaves the caller's random numbers as they were. `torch.manual_seed` would seed every GPU, used or not."""
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed(seed)
+        yield
 
 
 class ConeTrainer:
