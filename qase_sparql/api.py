@@ -2,39 +2,33 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import lru_cache
 
 import pyoxigraph as ox
 import rdflib
-from rdflib.query import Result
 
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.answerer import Answerer
 from qase_sparql.engine.answering.live import LiveState
-from qase_sparql.engine.curation.duplicates import DuplicatePairs
-from qase_sparql.engine.curation.link_list import LinkList, Suggestion
-from qase_sparql.engine.curation.suggest import PredictedLinks
+from qase_sparql.engine.curation.lists import ListName, listed
+from qase_sparql.engine.curation.wanted import Wanted
 from qase_sparql.engine.planning.options import OPTION_NAMES, Method, MinScore, Mode, Options
-from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import OptionError
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.models.model import Model
-from qase_sparql.models.refresh.verdicts import read_verdicts
+from qase_sparql.models.verdicts.lines import read_verdicts
 from qase_sparql.rdflib_plugin import Registration
+from qase_sparql.results import QueryResult, Suggestions
 from qase_sparql.store.base import TSV
 from qase_sparql.store.rdflib_terms import from_rdflib, read_rows, to_rdflib
 from qase_sparql.store.rdflib_watch import GraphWatch
 from qase_sparql.store.repair import valid_iri
 from qase_sparql.store.sources import Sources, load
+from qase_sparql.store.sources.git import release_sources
 
 Term = rdflib.term.Node | ox.NamedNode | ox.BlankNode | ox.Literal | str
-
-
-class QueryResult(Result):
-    """An rdflib result, with the notes that say why there were no predictions, or only some."""
-
-    notes: tuple[str, ...] = ()
+Namespaces = str | Sequence[str]
 
 
 class Engine:
@@ -53,11 +47,12 @@ class Engine:
         self._watch, self._lock = GraphWatch(sources), threading.RLock()
         self._state_read: list[int] | None = self._watch.state()
         store = load(sources, merge_graphs)
-        graph, self.notes = read_graph(store), store.notes
+        judged, notes = read_verdicts(verdicts) if verdicts else ({}, [])
+        graph, self.notes = read_graph(store), (*store.notes, *notes)
         if model is None:
             model = Model.absent(graph, "Nothing is predicted without a model: qase_trainer.train makes one.")
         trained = model if isinstance(model, Model) else Model.load(model)
-        self._live = LiveState(store, graph, trained, read_verdicts(verdicts) if verdicts else {}, device)
+        self._live = LiveState(store, graph, trained, judged, device)
         self._registrations: list[Registration] = []
 
     @property
@@ -83,9 +78,7 @@ class Engine:
         with self._lock:
             self._state_read, state = None, self._watch.state()
             store = load(self._sources, self._merge_graphs)
-            self._live.follow(store, read_graph(store))
-            if self._live.needs_full_pass:
-                self._live.refine()
+            self._live.follow_whole(store, read_graph(store))
             self._state_read, self.notes = state, store.notes
 
     def register_rdflib(self, *graphs: rdflib.Graph) -> Registration:
@@ -138,10 +131,34 @@ class Engine:
         subject: Term | None = None,
         predicate: Term | None = None,
         object: Term | None = None,
+        within: Namespaces = (),
         limit: int | None = None,
-    ) -> Iterator[Suggestion]:
-        """The graph's predicted links, best first."""
-        return self._listed(PredictedLinks, min_score, (subject, predicate, object), limit)
+    ) -> Suggestions:
+        """The graph's predicted links, best first. In every list, a string is an IRI, a prefixed name or a label."""
+        return self._listed("suggest", min_score, (subject, predicate, object), within, limit)
+
+    def entailed(
+        self,
+        *,
+        subject: Term | None = None,
+        predicate: Term | None = None,
+        object: Term | None = None,
+        within: Namespaces = (),
+        limit: int | None = None,
+    ) -> Suggestions:
+        """The links that follow from the graph's axioms, and are not stored."""
+        return self._listed("entailed", 0, (subject, predicate, object), within, limit)
+
+    def accepted(
+        self,
+        *,
+        subject: Term | None = None,
+        predicate: Term | None = None,
+        within: Namespaces = (),
+        limit: int | None = None,
+    ) -> Suggestions:
+        """The links that the verdicts accept, and that are not yet stored."""
+        return self._listed("accepted", 0, (subject, predicate, None), within, limit)
 
     def gaps(
         self,
@@ -149,43 +166,60 @@ class Engine:
         min_score: MinScore = 0,
         subject: Term | None = None,
         predicate: Term | None = None,
+        within: Namespaces = (),
         limit: int | None = None,
-    ) -> Iterator[Suggestion]:
+    ) -> Suggestions:
         """Entities that lack a predicate which their kind nearly always has. With no guess, the object is empty."""
-        from qase_sparql.engine.curation.gaps import Gaps  # it needs scipy
-
-        return self._listed(Gaps, min_score, (subject, predicate, None), limit)
+        return self._listed("gaps", min_score, (subject, predicate, None), within, limit)
 
     def duplicates(
-        self, *, min_score: MinScore = 0.1, subject: Term | None = None, limit: int | None = None
-    ) -> Iterator[Suggestion]:
+        self,
+        *,
+        min_score: MinScore = 0.1,
+        subject: Term | None = None,
+        within: Namespaces = (),
+        limit: int | None = None,
+    ) -> Suggestions:
         """Entities that are probably one thing under two IRIs, as owl:sameAs links."""
-        return self._listed(DuplicatePairs, min_score, (subject, None, None), limit)
+        return self._listed("duplicates", min_score, (subject, None, None), within, limit)
 
     def audit(
         self,
         *,
         subject: Term | None = None,
         predicate: Term | None = None,
+        within: Namespaces = (),
         limit: int | None = None,
         time_limit: float | None = None,
-    ) -> Iterator[Suggestion]:
+    ) -> Suggestions:
         """Stored triples that contradict each other, and then, with a model, the links that look wrong."""
-        from qase_sparql.engine.curation.audit import Audit  # it needs scipy
+        return self._listed("audit", 0, (subject, predicate, None), within, limit, Deadline(time_limit))
 
-        return self._listed(partial(Audit, deadline=Deadline(time_limit)), 0, (subject, predicate, None), limit)
+    def check(self, against: Sources, *, within: Namespaces = ()) -> Suggestions:
+        """What the engine's data brings, compared with these earlier sources. A path may be REV:PATH in git."""
+        from qase_sparql.engine.curation.check import Check  # it needs scipy
+
+        store, state = load(release_sources(against), self._merge_graphs), self._answerer.state
+        old = LiveState(store, read_graph(store), self._live.trained, {}, state.device).answerer.state
+        return Suggestions(Check(old, state, _listed_namespaces(within)).lists, None, state.labels)
 
     def _listed(
         self,
-        new_list: Callable[[EngineState], LinkList],
+        name: ListName,
         min_score: MinScore,
         terms: Sequence[Term | None],
+        within: Namespaces,
         limit: int | None,
-    ) -> Iterator[Suggestion]:
-        subject, predicate, value = (None if term is None else _written(term) for term in terms)
+        deadline: Deadline | None = None,
+    ) -> Suggestions:
         state, lowest = self._answerer.state, Options().updated({"min_score": min_score}).min_score
-        pattern = state.link_pattern(subject, predicate, value, links_only=new_list is PredictedLinks)
-        return new_list(state).matching(pattern, lowest).first(limit)
+        subject, predicate, value = (each if each is None or type(each) is str else _written(each) for each in terms)
+        wanted = Wanted(subject, predicate, value, _listed_namespaces(within))
+        return Suggestions([listed(state, name, wanted, lowest, deadline)], limit, state.labels)
+
+
+def _listed_namespaces(within: Namespaces) -> list[str]:
+    return [str(within)] if isinstance(within, str) else list(map(str, within))
 
 
 @lru_cache(maxsize=256)

@@ -21,8 +21,13 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         if draft.exists():
             draft.unlink()
-    with contextlib.suppress(OSError):  # not every system can sync a folder, which makes the new name last
-        folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Makes a new name in it last. Not every system can."""
+    with contextlib.suppress(OSError):
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

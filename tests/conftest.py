@@ -22,9 +22,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
-def private_cache(tmp_path_factory):
+def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("LANGUAGE", "en")
         yield
 
 

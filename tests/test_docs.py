@@ -12,7 +12,7 @@ import pytest
 
 from qase_sparql.cli.wiring import cache_file
 from qase_sparql.graph.reading import read_graph
-from qase_sparql.models.refresh.verdicts import read_verdicts
+from qase_sparql.models.verdicts.lines import read_verdicts
 from qase_sparql.store.sources import load
 from qase_trainer.runtime.config import Config, read_config
 from tests.conftest import CATALOGUE, ROOT

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from qase_sparql.cli.commands import backtest, evaluate, explain, query, serve, suggest, train, tune
+from qase_sparql.cli.commands import backtest, check, evaluate, explain, query, serve, suggest, train, tune
 from qase_sparql.cli.terminal import say
 from qase_sparql.errors import QaseError
 
@@ -25,6 +25,7 @@ for command in (
     suggest.gaps,
     suggest.duplicates,
     suggest.audit,
+    check.check,
     train.train,
     evaluate.evaluate,
     backtest.backtest,

@@ -22,7 +22,16 @@ Endpoint = Annotated[str | None, Option(metavar="URL", help="Another SPARQL endp
 ModelFile = Annotated[
     Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
 ]
-VerdictsFile = Annotated[Path | None, Option("--verdicts", help="Links that you accepted or rejected.")]
+VerdictsFile = Annotated[
+    Path | None, Option("--verdicts", help="Links that you accepted or rejected. By default, those that `serve` keeps.")
+]
+NoVerdicts = Annotated[
+    bool, Option("--no-verdicts", help="Leave out the verdicts that `serve` keeps for these sources.")
+]
+NamedVerdictsFile = Annotated[Path | None, Option("--verdicts", help="Links that you accepted or rejected.")]
+Within = Annotated[
+    list[str] | None, Option(metavar="IRI_PREFIX", help="Only subjects in this namespace, given as an IRI or a prefix.")
+]
 MergeGraphs = Annotated[bool, Option(help="Show the sources' named graphs in the default graph too.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where tensor code runs.")]
 

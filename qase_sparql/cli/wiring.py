@@ -15,14 +15,15 @@ from qase_sparql.cli.summary import print_summary
 from qase_sparql.cli.terminal import note, progress_display, say, working
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
-from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.engine.state.engine_state import EngineState, default_prefixes
 from qase_sparql.errors import ModelError, OptionError, WriteError
 from qase_sparql.graph.graph import Graph, Views
+from qase_sparql.graph.labels import Labels, user_languages
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.graph.views import link_views
 from qase_sparql.models.evidence.sources.similar_entities import SimilarWords
 from qase_sparql.models.model import Model
-from qase_sparql.models.refresh.verdicts import read_verdicts
+from qase_sparql.models.verdicts.lines import Verdicts
 from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.sources import load, source_files
@@ -82,40 +83,53 @@ def open_live(
     store: Store,
     model_file: Path | None,
     device: str,
-    verdicts_file: Path | None,
+    verdicts: Verdicts,
     learning: Learning,
     services: Collection[str] = (),
     deadline: Deadline | None = None,
 ) -> LiveState:
-    """If a model must be trained, that takes a share of the time until the deadline."""
+    graph = graph_of(store)
+    model = model_for(store, graph, model_file, device, learning, deadline)
+    with working("Applying the model"):
+        live = LiveState(store, graph, model, verdicts, device, services)
+    note(live.answerer.state.model.report.on_verdicts())
+    return live
+
+
+def model_for(
+    store: Store,
+    graph: Graph,
+    model_file: Path | None,
+    device: str,
+    learning: Learning,
+    deadline: Deadline | None = None,
+    needs_cones: bool = True,
+) -> Model:
+    """If one must be trained, that takes a share of the time until the deadline."""
     if model_file and learning.key:
         raise OptionError("--history and --text-model are for training, and a --model is trained already.")
-    verdicts = read_verdicts(verdicts_file) if verdicts_file else {}
     if device == "cuda":
         from qase_sparql.models.compute.device import choose_device
 
         choose_device(device)
-    model, graph = model_file and Model.load(model_file), graph_of(store)
-    model = model or _cached_model(store, graph, device, learning, deadline or Deadline())
+    if not model_file:
+        return _cached_model(store, graph, device, learning, deadline or Deadline(), needs_cones)
+    model = Model.load(model_file)
     if model.fingerprint != graph.fingerprint and model.adapter:
         note([f"The data has changed since {model_file} was trained, so its predictions are worked out anew."])
-    with working("Applying the model"):
-        live = LiveState(store, graph, model, verdicts, device, services)
-    if live.answerer.state.model.report.judgements:
-        print_summary(live.answerer.state.model.report, store.prefixes)
-    return live
+    return model
 
 
 def open_state(
-    store: Store, model_file: Path | None, device: str, verdicts_file: Path | None, learning: Learning
+    store: Store, model_file: Path | None, device: str, verdicts: Verdicts, learning: Learning
 ) -> EngineState:
-    return open_live(store, model_file, device, verdicts_file, learning).answerer.state
+    return open_live(store, model_file, device, verdicts, learning).answerer.state
 
 
-def without_model(store: Store, verdicts_file: Path | None = None, needs_graph: bool = True) -> EngineState:
+def without_model(store: Store, verdicts: Verdicts | None = None, needs_graph: bool = True) -> EngineState:
     graph = graph_of(store) if needs_graph else read_graph(load([]))
     model = Model.absent(graph, "No model is loaded, so nothing is predicted.")
-    return EngineState(store, graph, model, verdicts=read_verdicts(verdicts_file) if verdicts_file else {})
+    return EngineState(store, graph, model, verdicts=verdicts)
 
 
 def cache_folder() -> Path:
@@ -142,10 +156,15 @@ def _what_it_lacks(model: Model, graph: Graph) -> str:
     return "predicts no restriction or category" * (model.views == Views() != link_views(graph))
 
 
-def _cached_model(store: Store, graph: Graph, device: str, learning: Learning, deadline: Deadline) -> Model:
+def _cached_model(
+    store: Store, graph: Graph, device: str, learning: Learning, deadline: Deadline, needs_cones: bool
+) -> Model:
     """This version's own, or else one that another version cached: it may have been trained with options."""
-    own, is_cached = cache_file(graph, learning.key), True
-    for path in [own, *sorted(own.parents[1].glob(f"*/{own.name}"), reverse=True)]:
+    usable = [cache_file(graph, learning.key + ending) for ending in ("", "-no-cones")[: 2 - needs_cones]]
+    own, is_cached = usable[-1], True
+    for path in (
+        each for file in usable for each in (file, *sorted(own.parents[1].glob(f"*/{file.name}"), reverse=True))
+    ):
         with contextlib.suppress(ModelError):
             model = Model.load(path)
             if model.adapter and (lacks := _what_it_lacks(model, graph)):
@@ -165,7 +184,7 @@ def _cached_model(store: Store, graph: Graph, device: str, learning: Learning, d
 
         model = train(
             graph,
-            method="cqd-a" if is_hurried else "all",
+            method="all" if needs_cones and not is_hurried else "cqd-a",
             time_limit=deadline.remaining * _TIME_FOR_TRAINING if is_hurried else None,
             history=learning.history,
             text_model=learning.text_model,
@@ -173,7 +192,7 @@ def _cached_model(store: Store, graph: Graph, device: str, learning: Learning, d
             progress=progress,
             checkpoints=cache_folder(),
         )
-    print_summary(model.report, store.prefixes)
+    print_summary(model.report, Labels(graph, default_prefixes(store, graph), user_languages()))
     try:
         if is_cached:
             model.save(own)

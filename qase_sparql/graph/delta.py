@@ -21,19 +21,33 @@ class Delta:
         entities = np.where(self.terms < self.new.entity_count, self.terms, -1)  # a literal may cease to be a category
         return np.column_stack([entities[old[:, 0]], self.link_predicates[old[:, 1]], entities[old[:, 2]]])
 
+    def _triples(self) -> tuple[Ints, Bools]:
+        """The old ones and then the new ones, in the new numbers, and whether each came or went."""
+        old, new = (np.concatenate([graph.links, graph.values]) for graph in (self.old, self.new))
+        renumbered = np.column_stack([self.terms[old[:, 0]], self.predicates[old[:, 1]], self.terms[old[:, 2]]])
+        both = np.concatenate([renumbered, new])
+        _, groups, counts = np.unique(row_keys(both.T, len(both)), return_inverse=True, return_counts=True)
+        return both, (counts[groups] == 1) | (both.min(axis=1, initial=0) < 0)
+
     @property
     def keeps_text(self) -> bool:
         """Whether every entity has the same number and the same literals as before."""
         old, new = self.old, self.new
         return old.terms == new.terms and old.predicates == new.predicates and np.array_equal(old.values, new.values)
 
+    def added(self) -> Ints:
+        """The triples that came, less those with a blank node, which may only have a new label."""
+        both, is_changed = self._triples()
+        is_changed[: len(self.old.links) + len(self.old.values)] = False
+        return both[is_changed & ~self._have_blank_node(both)]
+
+    def _have_blank_node(self, triples: Ints) -> Bools:
+        ends = triples[:, [0, 2]]
+        return np.asarray(((ends >= self.new.named_count) & (ends < self.new.entity_count)).any(axis=1))
+
     def changed_iris(self) -> Ints:
         """Those at the ends of the triples that came or went."""
-        old, new = (np.concatenate([graph.links, graph.values]) for graph in (self.old, self.new))
-        renumbered = np.column_stack([self.terms[old[:, 0]], self.predicates[old[:, 1]], self.terms[old[:, 2]]])
-        both = np.concatenate([renumbered, new])
-        _, groups, counts = np.unique(row_keys(both.T, len(both)), return_inverse=True, return_counts=True)
-        is_changed: Bools = (counts[groups] == 1) | (both.min(axis=1, initial=0) < 0)
+        both, is_changed = self._triples()
         ends = distinct(both[is_changed][:, [0, 2]].ravel())
         return ends[(ends >= 0) & (ends < self.new.named_count)]
 

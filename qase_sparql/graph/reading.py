@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import count
 
 import numpy as np
@@ -14,7 +15,19 @@ from qase_sparql.store.terms import is_iri
 
 
 def read_graph(store: Store) -> Graph:
-    nodes, verbs, triples = _first_numbers(store)
+    return _from_text(store.triples())
+
+
+def with_triples(graph: Graph, more: Iterable[tuple[str, str, str]]) -> Graph:
+    """As if its store had these triples too."""
+    graph = graph.unviewed or graph
+    terms, predicates, own = graph.terms, graph.predicates, np.concatenate([graph.links, graph.values]).tolist()
+    triples = dict.fromkeys([*((terms[s], predicates[p], terms[o]) for s, p, o in own), *more])
+    return _from_text(["".join("\t".join(triple) + "\n" for triple in triples)])
+
+
+def _from_text(pieces: Iterable[str]) -> Graph:
+    nodes, verbs, triples = _first_numbers(pieces)
     iris = sorted(filter(is_iri, nodes))
     blanks = [node for node in nodes if node.startswith("_:")]
     literals = sorted(nodes.keys() - iris - set(blanks))
@@ -47,11 +60,11 @@ def read_graph(store: Store) -> Graph:
     )
 
 
-def _first_numbers(store: Store) -> tuple[dict[str, int], dict[str, int], Ints]:
+def _first_numbers(pieces: Iterable[str]) -> tuple[dict[str, int], dict[str, int], Ints]:
     """Nodes and predicates, numbered as they come. In pieces, because a string for each cell would fill the memory."""
     nodes, verbs = defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__)
     parts = [np.empty((0, 3), np.int64)]
-    for piece in store.triples():
+    for piece in pieces:
         cells = piece.replace("\n", "\t").split("\t")[:-1]
         columns = [_numbered(cells[place::3], numbers) for place, numbers in enumerate((nodes, verbs, nodes))]
         parts.append(np.column_stack(columns))

@@ -19,6 +19,13 @@ def leads_to_text(graph: Graph) -> Bools:
     return np.isin(graph.predicates[: graph.link_predicate_count], TO_TEXT_NODE)
 
 
+def text_predicate(graph: Graph, predicate: str) -> str | None:
+    """What leads on to the text, if in this graph the predicate leads to a node of its own."""
+    if predicate not in TO_TEXT_NODE or predicate not in graph.link_predicate_ids:
+        return None
+    return _TO_TEXT[0] if predicate.startswith(_XL, 1) else _TO_TEXT[1]
+
+
 def own_values(graph: Graph) -> Ints:
     """The triples with a literal, each such node's text being given to the entity that it is about."""
     links = graph.links[leads_to_text(graph)[graph.links[:, 1]]]

@@ -48,6 +48,7 @@ class Model:
     left_out: tuple[str, ...] = ()  # predicates that are not evidence
     effort: Effort = field(default_factory=Effort)
     views: Views = field(default_factory=Views)  # which number the graph, too
+    verdicts: tuple[str, ...] = ()  # lines of a verdicts file, from which it learns wherever it is used
 
     def evidence_graph(self, graph: Graph) -> Graph:
         """The graph as this model sees it."""
@@ -120,6 +121,7 @@ def _for_file(model: Model) -> tuple[Header, dict[str, Mapping[str, np.ndarray]]
         left_out=model.left_out,
         effort=model.effort.share,
         views=model.views,
+        verdicts=model.verdicts,
     )
     return header, {
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
@@ -156,6 +158,7 @@ def _from_file(header: Header, arrays: Arrays) -> Model:
         left_out=header.left_out,
         effort=Effort(header.effort),
         views=header.views,
+        verdicts=header.verdicts,
     )
 
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from qase_sparql.arrays import Floats
 from qase_sparql.graph.graph import Graph
+from qase_sparql.models.evidence.reasons import ACCEPTED, SOURCE
 from qase_sparql.models.scoring.table import LinkTable
 from qase_sparql.reasoning.entailment import Entailment
+from qase_sparql.wording import counted
 
 DEFAULT_MIN_SCORE = 0.5
 
@@ -29,6 +31,9 @@ class Judgement:
 
     judged: int
     accepted: int
+
+    def __str__(self) -> str:
+        return f"{self.accepted / self.judged:.0%} of {self.judged:,}"
 
 
 @dataclass(frozen=True)
@@ -77,37 +82,41 @@ class Report:
                 f"New entities: from the text of hidden ones it found {new.recall:.0%} of their {new.links:,} links, "
                 f"and {new.precision:.0%} of its guesses were right. Real ones are often harder."
             )
-        if judged := sum(each.judged for each in self.judgements.values()):
-            accepted = sum(each.accepted for each in self.judgements.values())
-            lines.append(f"Precision by your own judgement: you accepted {accepted / judged:.0%} of {judged:,} links.")
+        lines += self.on_verdicts()
         if (share := self.missing_share or 0) >= 0.005:
             return [*lines, f"These figures take {share:.1%} of the true links to be missing at random."]
         return [*lines, "The graph shows no random loss of links. Real gaps are harder to find than hidden ones."]
+
+    def on_verdicts(self) -> list[str]:
+        if not (judged := sum(each.judged for each in self.judgements.values())):
+            return []
+        accepted = sum(each.accepted for each in self.judgements.values())
+        return [f"Precision by your own judgement: you accepted {accepted / judged:.0%} of {counted(judged, 'link')}."]
 
 
 def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:
     """With the counts of this graph and table, and the same validation figures."""
     graph, confident = graph.stated, table.scores >= DEFAULT_MIN_SCORE
 
-    def counted(old: Figures | None, links: int, scores: Floats) -> Figures:
+    def recount(old: Figures | None, links: int, scores: Floats) -> Figures:
         precision = round(float(scores.mean()), 3) if len(scores) else None
         return replace(old or Figures(0, 0, 0, None, None), links=links, predicted=len(scores), precision=precision)
 
     sizes = np.bincount(graph.links[:, 1], minlength=graph.link_predicate_count).tolist()
     used, scores = table.links[confident, 1], table.scores[confident]
     predicates = {
-        iri: counted(report.predicates.get(iri), sizes[number], scores[used == number])
+        iri: recount(report.predicates.get(iri), sizes[number], scores[used == number])
         for iri, number in graph.link_predicate_ids.items()
         if sizes[number] or iri in report.predicates
     }
-    return replace(report, overall=counted(report.overall, len(graph.links), scores), predicates=predicates)
+    return replace(report, overall=recount(report.overall, len(graph.links), scores), predicates=predicates)
 
 
-def less_entailed(report: Report, table: LinkTable, entailment: Entailment) -> Report:
-    """The table may hold links that are entailed, and so are not predicted."""
+def less_settled(report: Report, table: LinkTable, entailment: Entailment) -> Report:
+    """The table may hold links that are entailed or accepted, and so are no longer the model's guesses."""
     confident = table.only(table.scores >= DEFAULT_MIN_SCORE)
-    is_entailed = entailment.holds(confident.links)
-    return recounted(report, entailment.graph, confident.only(~is_entailed)) if is_entailed.any() else report
+    is_settled = entailment.holds(confident.links) | (confident.reasons[confident.reason_ids, SOURCE] == ACCEPTED)
+    return recounted(report, entailment.graph, confident.only(~is_settled)) if is_settled.any() else report
 
 
 def percent(share: float | None) -> str:

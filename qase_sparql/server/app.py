@@ -18,16 +18,19 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QaseError, QueryTimeoutError, StoreError, TooCostlyError, UpstreamError
-from qase_sparql.server.access import check_update
+from qase_sparql.server.access import check_update, check_verdicts
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, UPDATE, service_description
 from qase_sparql.server.limiter import RequestLimiter, response_of
 from qase_sparql.server.monitoring import Metrics, Monitoring
 from qase_sparql.server.negotiation import negotiate
-from qase_sparql.server.protocol import Operation, read_operation
+from qase_sparql.server.protocol import Operation, read_body, read_operation
 from qase_sparql.server.updating import Updater
+from qase_sparql.server.verdict_file import VerdictFile
 from qase_sparql.server.workbench import workbench_routes
+from qase_sparql.store.sources.files import decoded
 
 _LONGEST_NOTE_HEADER = 2000
+_MOST_VERDICT_BYTES = 64 << 20
 _PRINTABLE = "".join(map(chr, range(32, 127)))
 _STATUS: dict[type[Exception], int] = {QueryTimeoutError: 504, TooCostlyError: 422, UpstreamError: 502, StoreError: 500}
 
@@ -43,6 +46,7 @@ class ServerSettings:
     origins: tuple[str, ...] = ()  # whose pages may read answers
     update_token: str = field(default="", repr=False)
     is_healthy: Callable[[], bool] = lambda: True
+    is_local: bool = False  # whether only this machine can reach it
 
 
 class _Endpoint:
@@ -112,6 +116,24 @@ class _Endpoint:
         return JSONResponse({"status": "ok", "graph": size, "drift": self._live.drift(), "model": asdict(model.report)})
 
 
+async def _verdicts(
+    file: VerdictFile | None, limiter: RequestLimiter, settings: ServerSettings, request: Request
+) -> Response:
+    if not file:
+        cause = "This server keeps no verdicts. Start it with --verdicts FILE."
+        raise HTTPException(403 if request.method == "POST" else 404, cause)
+    if request.method != "POST":
+        return await limiter.run(request, lambda _: PlainTextResponse(file.text()))
+    check_verdicts(request, settings.update_token, settings.is_local)
+    _, body = await read_body(request, ["text/plain"], _MOST_VERDICT_BYTES)
+
+    def append(_: Deadline) -> Response:
+        file.append(decoded(body, "The request"))
+        return Response(status_code=204)
+
+    return await limiter.run(request, append, may_abandon=False)
+
+
 def _with_notes(response: Response, notes: Sequence[str]) -> Response:
     if notes:
         response.headers["Qase-Note"] = quote(" ".join(notes), safe=_PRINTABLE)[:_LONGEST_NOTE_HEADER].strip()
@@ -129,7 +151,9 @@ async def _error_response(_: Request, error: Exception) -> Response:
     return PlainTextResponse(f"{error}\n", status)
 
 
-def create_app(live: LiveState, updater: Updater | None, settings: ServerSettings) -> ASGIApp:
+def create_app(
+    live: LiveState, updater: Updater | None, verdicts: VerdictFile | None, settings: ServerSettings
+) -> ASGIApp:
     limiter = RequestLimiter(settings.timeout)
     endpoint = _Endpoint(live, updater, limiter, settings)
     metrics = Metrics(
@@ -145,11 +169,13 @@ def create_app(live: LiveState, updater: Updater | None, settings: ServerSetting
     routes = [
         *(Route(path, endpoint.sparql, methods=["GET", "POST"]) for path in (STANDARD, HYBRID, EXACT)),
         Route(UPDATE, endpoint.sparql, methods=["POST"]),
+        Route("/verdicts", partial(_verdicts, verdicts, limiter, settings), methods=["GET", "POST"]),
         Route("/health", endpoint.health),
         Route("/metrics", metrics.page),
     ]
+    about = {"defaults": asdict(settings.defaults), "keeps_verdicts": bool(verdicts), "takes_updates": bool(updater)}
     app: ASGIApp = Starlette(
-        routes=[*routes, *workbench_routes(live, limiter, settings.defaults)],
+        routes=[*routes, *workbench_routes(live, limiter, about)],
         exception_handlers={QaseError: _error_response, ClientDisconnect: _error_response},
     )
     if settings.origins:

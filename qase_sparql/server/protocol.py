@@ -1,6 +1,7 @@
 """Reading a request of the SPARQL 1.1 Protocol."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
@@ -81,14 +82,20 @@ def _unquoted(encoded: bytes) -> str:
 async def _posted(request: Request) -> list[tuple[str, str]]:
     if request.method != "POST":
         return []
+    content_type, body = await read_body(request, (*_DIRECT, _FORM), _LARGEST_BODY)
+    if content_type != _FORM:
+        return [(_DIRECT[content_type], body.decode())]
+    return _pairs(body) if len(body) < _PIECE else await run_in_threadpool(_pairs, body)
+
+
+async def read_body(request: Request, content_types: Sequence[str], limit: int) -> tuple[str, bytes]:
+    """With its type, which must be one of these."""
     content_type, _, rest = request.headers.get("content-type", "").lower().replace(" ", "").partition(";")
-    if content_type not in (_FORM, *_DIRECT) or ("charset=" in rest and "utf-8" not in rest and "utf8" not in rest):
-        raise HTTPException(415, f"A POST must be UTF-8, with the Content-Type {', '.join(_DIRECT)} or {_FORM}.")
+    if content_type not in content_types or ("charset=" in rest and "utf-8" not in rest and "utf8" not in rest):
+        raise HTTPException(415, f"A POST must be UTF-8, with the Content-Type {' or '.join(content_types)}.")
     body, declared = bytearray(), int(request.headers.get("content-length", 0))
     async for chunk in request.stream():
         body += chunk
-        if max(declared, len(body)) > _LARGEST_BODY:
-            raise HTTPException(413, f"The request is larger than the limit of {_LARGEST_BODY:,} bytes.")
-    if content_type != _FORM:
-        return [(_DIRECT[content_type], body.decode())]
-    return _pairs(bytes(body)) if len(body) < _PIECE else await run_in_threadpool(_pairs, bytes(body))
+        if max(declared, len(body)) > limit:
+            raise HTTPException(413, f"The request is larger than the limit of {limit:,} bytes.")
+    return content_type, bytes(body)

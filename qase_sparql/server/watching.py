@@ -18,7 +18,8 @@ def _stamp(path: Path) -> object:
 
 
 @contextlib.contextmanager
-def watching(files: Mapping[Path, Callable[[Path], None]], say: Callable[[str], None]) -> Iterator[None]:
+def watching(files: Mapping[Path, Callable[[], object]], say: Callable[[str], None]) -> Iterator[None]:
+    """Each function takes its file up, and gives False if that changed nothing."""
     stop, stamps = threading.Event(), {path: _stamp(path) for path in files}
 
     def watch() -> None:
@@ -27,8 +28,8 @@ def watching(files: Mapping[Path, Callable[[Path], None]], say: Callable[[str], 
                 if stamps[path] != (stamp := _stamp(path)):
                     stamps[path] = stamp
                     try:
-                        take_up(path)
-                        say(f"Now using the new {path}.")
+                        if take_up() is not False:
+                            say(f"Now using the new {path}.")
                     except QaseError as error:
                         say(f"Still using the old one. {error}")
 

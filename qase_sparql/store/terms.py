@@ -12,6 +12,12 @@ COMMON_PREFIXES = {
     "owl": "http://www.w3.org/2002/07/owl#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
+VOCABULARY_PREFIXES = {
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "dcterms": "http://purl.org/dc/terms/",
+    "foaf": "http://xmlns.com/foaf/0.1/",
+    "schema": "https://schema.org/",
+}
 RESTRICTION_FORMS = {
     "some": f"<{COMMON_PREFIXES['owl']}someValuesFrom>",
     "value": f"<{COMMON_PREFIXES['owl']}hasValue>",
@@ -55,10 +61,13 @@ def shorten(term: str, prefixes: Mapping[str, str]) -> str:
     """An IRI as a prefixed name, for people to read. Other terms stay as they are."""
     if term.endswith((*RESTRICTION_FORMS, "]")):  # a predicate that a view has made of others
         return re.sub("<[^<>]*>", lambda iri: shorten(iri[0], prefixes), term)
-    fitting = [(len(iri), prefix) for prefix, iri in prefixes.items() if term.startswith(iri, 1)]
+    # Of two names for one namespace, the sources' own is shown.
+    fitting = [
+        (len(iri), own not in VOCABULARY_PREFIXES, own) for own, iri in prefixes.items() if term.startswith(iri, 1)
+    ]
     if not is_iri(term) or not fitting:
         return term
-    length, prefix = max(fitting)
+    length, _, prefix = max(fitting)
     return f"{prefix}:{term[length + 1 : -1]}"
 
 
@@ -75,6 +84,7 @@ def readable(term: str, prefixes: Mapping[str, str]) -> str:
     return "1" if term == "1.0" else shorten(term, prefixes) if is_iri(term) else lexical_form(term)
 
 
-def is_plain_name(name: str) -> bool:
-    """Whether a prefixed name can stand in a query as it is."""
-    return bool(re.fullmatch(r"[A-Za-z0-9_-]*:[A-Za-z0-9_][A-Za-z0-9_-]*", name))
+def prefixed(term: str, prefixes: Mapping[str, str]) -> str:
+    """As `shorten`, but only where the name can stand in Turtle or in a query as it is."""
+    name = shorten(term, prefixes)
+    return name if re.fullmatch(r"[A-Za-z0-9_-]*:[A-Za-z0-9_][A-Za-z0-9_-]*", name) else term

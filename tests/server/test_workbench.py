@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from qase_sparql.models.refresh.verdicts import read_verdicts
 
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.graph.views import link_views, viewed
-from qase_sparql.models.refresh.verdicts import read_verdicts
 from qase_sparql.store.sources import load
 from tests.handmade import BASE, model_of, store_of
 from tests.ontology import ontology, restriction

@@ -22,7 +22,7 @@ from qase_sparql.models.compute.device import choose_device
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.parallel import usable_cores
 from qase_sparql.models.model import Model
-from qase_sparql.models.report import less_entailed
+from qase_sparql.models.report import less_settled
 from qase_sparql.models.text.encoder import load_encoder
 from qase_sparql.reasoning.derived_links import evidence_graph, training_views
 from qase_sparql.reasoning.entailment import Entailment
@@ -98,7 +98,7 @@ def train(
         trained = ScorerTraining(run, held_out, missing, deadline).run()
         model = trained.model if method == "cqd-a" or not processes.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
-    report = less_entailed(model.report, model.table, Entailment(graph.stated))
+    report = less_settled(model.report, model.table, Entailment(graph.stated))
     return replace(model, report=replace(report, notes=(*report.notes, *notes)))
 
 

@@ -22,6 +22,8 @@ def backtest(
     output_format: Annotated[Literal["table", "json"], Option("--format")] = "table",
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write the result as a page.")] = None,
     seed: parameters.Seed = 0,
+    verdicts: parameters.NamedVerdictsFile = None,
+    no_verdicts: parameters.NoVerdicts = False,
     device: parameters.Device = "auto",
     input_format: parameters.InputFormat = None,
     merge_graphs: parameters.MergeGraphs = True,
@@ -33,6 +35,7 @@ def backtest(
     qase-sparql backtest 2025.ttl 2026.ttl --history 2024.ttl --report backtest.html
     """
     from qase_sparql.cli import backtest_text, wiring
+    from qase_sparql.cli.verdict_files import VerdictsChoice
     from qase_sparql.engine.state.engine_state import EngineState
     from qase_sparql.output import write_atomically
     from qase_sparql.report.page import TEMPLATES
@@ -43,6 +46,7 @@ def backtest(
 
     if report:
         parameters.check_output(report)
+    judged = VerdictsChoice(verdicts, no_verdicts).read()
     with working("Loading the data"):
         store, later = (load(release_files(each, input_format), merge_graphs) for each in (old, new))
     note(dict.fromkeys([*store.notes, *later.notes]))
@@ -59,7 +63,7 @@ def backtest(
             device=device,
             progress=progress,
         )
-        state = EngineState(store, graph, model, device)
+        state = EngineState(store, graph, model, device, judged)
         result = testing.backtest(state, newcomers, wiring.graph_of(later), progress)
     note(model.report.notes)
     sections = backtest_text.sections(result, state.labels.say)

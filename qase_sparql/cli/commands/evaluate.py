@@ -27,7 +27,8 @@ def evaluate(
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page on the model.")] = None,
     min_score: parameters.MinScore = "0.5",
     method: parameters.Method = "auto",
-    verdicts: parameters.VerdictsFile = None,
+    verdicts: parameters.NamedVerdictsFile = None,
+    no_verdicts: parameters.NoVerdicts = False,
     history: parameters.History = None,
     text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
@@ -41,6 +42,7 @@ def evaluate(
     """
     from qase_sparql.cli import wiring
     from qase_sparql.cli.summary import print_summary
+    from qase_sparql.cli.verdict_files import VerdictsChoice
     from qase_sparql.engine.planning.options import Options
     from qase_sparql.output import write_atomically
     from qase_sparql.report.page import model_page
@@ -56,7 +58,7 @@ def evaluate(
         wiring.open_store(sources, endpoint, input_format, merge_graphs),
         model,
         device,
-        verdicts,
+        VerdictsChoice(verdicts, no_verdicts).read(),
         wiring.Learning.of(history, text_model, merge_graphs),
     )
     if test_graph:
@@ -82,4 +84,4 @@ def evaluate(
         print_table(table[0], table[1:])
         print("", *(f"{name}: {value:.4g}" for name, value in result.model.items()), sep="\n")
     else:
-        print_summary(state.model.report, state.prefixes, as_result=True)
+        print_summary(state.model.report, state.labels, as_result=True)

@@ -35,6 +35,7 @@ def query(
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
     verdicts: parameters.VerdictsFile = None,
+    no_verdicts: parameters.NoVerdicts = False,
     history: parameters.History = None,
     text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
@@ -49,11 +50,12 @@ def query(
     """
     from qase_grammar.vocabulary import Vocabulary
     from qase_sparql.cli import wiring
+    from qase_sparql.cli.verdict_files import VerdictsChoice
     from qase_sparql.engine.answering.answerer import Answerer
     from qase_sparql.engine.planning.options import Options
     from qase_sparql.engine.planning.plan import Plan
     from qase_sparql.engine.state.engine_state import default_prefixes
-    from qase_sparql.store.terms import readable
+    from qase_sparql.store.terms import is_iri, readable
 
     options = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
     text = parameters.query_text(text, query_file)
@@ -61,18 +63,28 @@ def query(
     # Read first, so that no model is trained for a query that is wrong or that cannot use one.
     draft = Plan(text, default_prefixes(store), Vocabulary())
     adds_rows = mode != "exact" and bool(draft.selection or draft.blocks or draft.uses_score)
-    answerer = Answerer(
-        wiring.open_state(store, model, device, verdicts, wiring.Learning.of(history, text_model, merge_graphs))
-        if adds_rows and options.may_guess
-        else wiring.without_model(store, needs_graph=adds_rows)
-    )
+    choice, is_table = VerdictsChoice(verdicts, no_verdicts), output_format == "table" and draft.form == "select"
+    if adds_rows and options.may_guess:
+        learning = wiring.Learning.of(history, text_model, merge_graphs)
+        state = wiring.open_state(store, model, device, choice.read(sources, endpoint), learning)
+    else:
+        # Labels are not worth paging out the whole of another endpoint.
+        needs_schema = "schema:" in text and "schema" not in draft.declared_prefixes | dict(store.prefixes)
+        state = wiring.without_model(store, needs_graph=adds_rows or needs_schema or (is_table and not endpoint))
+    answerer = Answerer(state)
     is_graph = draft.form in ("construct", "describe")
     media_type = _FOR_GRAPHS.get(output_format, "application/n-triples") if is_graph else _FOR_ROWS[output_format]
     answer = answerer.answer(answerer.plan(text), options, media_type)
-    if output_format == "table" and draft.form == "select":
+    if is_table:
         header, *rows = (line.split("\t") for line in answer.body.decode().split("\n")[:-1])
-        prefixes = answerer.state.prefixes | draft.declared_prefixes
-        print_table([name[1:] for name in header], ([readable(cell, prefixes) for cell in row] for row in rows))
+        prefixes = state.prefixes | draft.declared_prefixes
+
+        def shown(term: str) -> str:
+            return readable(term, prefixes) + (
+                f" ({label})" if is_iri(term) and (label := state.labels.beside(term)) else ""
+            )
+
+        print_table([name[1:] for name in header], (list(map(shown, row)) for row in rows))
     else:
         text = answer.body.decode().removesuffix("\n") + "\n"
         sys.stdout.buffer.write(_harmless(text, media_type).encode())

@@ -40,6 +40,7 @@ def serve(
     method: parameters.Method = "auto",
     explain: parameters.Explain = False,
     verdicts: parameters.VerdictsFile = None,
+    no_verdicts: parameters.NoVerdicts = False,
     history: parameters.History = None,
     text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
@@ -59,6 +60,7 @@ def serve(
     if not hasattr(os, "fork") or not all(map(_can_import, ("fcntl", "resource"))):
         raise QaseError("serve needs a system that can fork, such as Linux, macOS or WSL. Other commands work here.")
     from qase_sparql.cli import serving, wiring
+    from qase_sparql.cli.verdict_files import VerdictsChoice
     from qase_sparql.engine.planning.options import Options
 
     defaults = Options(top_k=top_k, method=method, explain=explain).updated({"mode": mode, "min_score": min_score})
@@ -66,7 +68,10 @@ def serve(
     access = serving.Access(host, port, tuple(allow_host or ()), tuple(cors or ()), tuple(allow_service or ()))
     learning = wiring.Learning.of(history, text_model, merge_graphs is not False)
     serving.run(
-        data, access, serving.Predictions(model, verdicts, device, learning, defaults, mode is not None), timeout
+        data,
+        access,
+        serving.Predictions(model, VerdictsChoice(verdicts, no_verdicts), device, learning, defaults, mode is not None),
+        timeout,
     )
 
 

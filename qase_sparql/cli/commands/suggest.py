@@ -9,13 +9,13 @@ from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import progress_display
 from qase_sparql.errors import OptionError
 
-Subject = Annotated[str | None, Option(metavar="IRI", help="Only links from this entity.")]
-Predicate = Annotated[str | None, Option(metavar="IRI", help="Only links with this predicate.")]
-Object = Annotated[str | None, Option("--object", metavar="IRI", help="Only links to this entity or category.")]
+Subject = Annotated[str | None, Option(metavar="TERM", help="Only links from this entity: its IRI or its label.")]
+Predicate = Annotated[str | None, Option(metavar="TERM", help="Only links with this predicate.")]
+Object = Annotated[str | None, Option("--object", metavar="TERM", help="Only links to this entity or category.")]
 Limit = Annotated[int | None, Option(min=0, help="The most links. A table shows 50, and other formats all.")]
-Format = Annotated[Literal["table", "tsv", "csv", "nt", "ttl", "patch"], Option("--format")]
+Format = Annotated[Literal["table", "tsv", "csv", "json", "nt", "ttl", "patch"], Option("--format")]
 Entailed = Annotated[bool, Option("--entailed", help="List the entailed links that are not stored. It needs no model.")]
-Accepted = Annotated[bool, Option("--accepted", help="List the links that --verdicts accepts, to write them back.")]
+Accepted = Annotated[bool, Option("--accepted", help="List the links that your verdicts accept, to write them back.")]
 TimeLimit = Annotated[
     float | None,
     Option(min=0, metavar="SECONDS", help="Stop training, and looking for unlikely links, after this long."),
@@ -36,10 +36,12 @@ def _command(
         subject: Subject = None,
         predicate: Predicate = None,
         value: Object = None,
+        within: parameters.Within = None,
         limit: Limit = None,
         output_format: Format = "table",
         time_limit: TimeLimit = None,
         verdicts: parameters.VerdictsFile = None,
+        no_verdicts: parameters.NoVerdicts = False,
         history: parameters.History = None,
         text_model: parameters.TextModel = None,
         device: parameters.Device = "auto",
@@ -47,45 +49,40 @@ def _command(
         merge_graphs: parameters.MergeGraphs = True,
     ) -> None:
         from qase_sparql.cli import listing, wiring
+        from qase_sparql.cli.verdict_files import VerdictsChoice
         from qase_sparql.deadline import Deadline
-        from qase_sparql.engine.curation.link_list import LinkList
-        from qase_sparql.engine.curation.suggest import AcceptedLinks, EntailedLinks, PredictedLinks
+        from qase_sparql.engine.curation.lists import listed
+        from qase_sparql.engine.curation.wanted import Wanted
         from qase_sparql.engine.planning.options import Options
 
         lowest, deadline = Options().updated({"min_score": min_score}).min_score, Deadline(time_limit)
         if entailed and accepted:
             raise OptionError("Give either --entailed or --accepted.")
-        if accepted and not verdicts:
-            raise OptionError("--accepted lists what a --verdicts file accepts, so it needs one.")
+        choice = VerdictsChoice(verdicts, no_verdicts)
+        if accepted and not ((path := choice.file(sources, endpoint)) and (verdicts or path.exists())):
+            raise OptionError(
+                "--accepted needs verdicts. Give some in the workbench of `serve`, or name a --verdicts file."
+            )
         if output_format == "patch" and not (entailed or accepted):
             raise OptionError("--format patch stores links as facts, so it needs `suggest --entailed` or `--accepted`.")
         store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
+        judged = {} if entailed else choice.read(sources, endpoint)
         if entailed or accepted or name == "duplicates":
-            state = wiring.without_model(store, verdicts)
+            state = wiring.without_model(store, judged)
         else:
             learning = wiring.Learning.of(history, text_model, merge_graphs)
-            state = wiring.open_live(store, model, device, verdicts, learning, deadline=deadline).answerer.state
-        subject, predicate, value = (term and state.term(term) for term in (subject, predicate, value))
-        pattern = state.link_pattern(subject, predicate, value, links_only=name == "suggest" and not accepted)
-        found: LinkList
-        if name == "audit":
-            from qase_sparql.engine.curation.audit import Audit
-
-            with progress_display() as progress:
-                found = Audit(state, deadline, progress.stage)
-        elif name == "duplicates":
-            from qase_sparql.engine.curation.duplicates import DuplicatePairs
-
-            found = DuplicatePairs(state)
-        elif name == "gaps":
-            from qase_sparql.engine.curation.gaps import Gaps
-
-            found = Gaps(state)
-        else:
-            found = (
-                EntailedLinks(state, pattern) if entailed else (AcceptedLinks if accepted else PredictedLinks)(state)
+            state = wiring.open_live(store, model, device, judged, learning, deadline=deadline).answerer.state
+        wanted = Wanted(subject, predicate, value, within or ())
+        with progress_display(name == "audit") as progress:
+            found = listed(
+                state,
+                "entailed" if entailed else "accepted" if accepted else name,
+                wanted,
+                lowest,
+                deadline,
+                progress.stage,
             )
-        listing.write(found.matching(pattern, lowest), limit, output_format, state.prefixes)
+        listing.write(found, limit, output_format, state)
 
     whole = signature(command)
     own = [each for each in whole.parameters.values() if _OWN_OPTIONS.get(each.name, name) == name]

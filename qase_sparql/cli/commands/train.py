@@ -1,5 +1,6 @@
 """`qase-sparql train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,8 @@ def train(
     ] = None,
     time_limit: Annotated[float | None, Option(min=0, metavar="SECONDS", help="Finish within this time.")] = None,
     seed: parameters.Seed = 0,
+    verdicts: parameters.VerdictsFile = None,
+    no_verdicts: parameters.NoVerdicts = False,
     history: parameters.History = None,
     text_model: parameters.TextModel = None,
     device: parameters.Device = "auto",
@@ -40,14 +43,21 @@ def train(
     deadline = Deadline(time_limit)
     from qase_sparql.cli import wiring
     from qase_sparql.cli.summary import print_summary
+    from qase_sparql.cli.verdict_files import VerdictsChoice
+    from qase_sparql.engine.state.engine_state import EngineState, default_prefixes
+    from qase_sparql.graph.labels import Labels, user_languages
+    from qase_sparql.models.verdicts.lines import teaching_lines
+    from qase_sparql.store.sources import load
 
     if output:
         parameters.check_output(output)
     else:
         wiring.check_cache()
+    judged = VerdictsChoice(verdicts, no_verdicts).read(sources, endpoint)
     learning = wiring.Learning.of(history, text_model, merge_graphs)
     store = wiring.open_store(sources, endpoint, input_format, merge_graphs)
-    graph, prefixes = wiring.graph_of(store), store.prefixes
+    graph = wiring.graph_of(store)
+    prefixes = default_prefixes(store, graph)
     del store  # on a large graph it holds gigabytes
     to_save = _SECONDS_TO_SAVE_AND_EXIT + graph.entity_count / _ENTITIES_SAVED_A_SECOND
     from qase_sparql.models.compute.device import choose_device
@@ -74,7 +84,10 @@ def train(
         return
     # Other commands find a cached model with the same history and text model, and also with none.
     paths = [output] if output else [wiring.cache_file(graph, key) for key in dict.fromkeys(["", learning.key])]
+    # A cached model serves any copy of this data, and --no-verdicts too. Each command teaches it the verdicts it reads.
     for path in paths:
-        model.save(path)
-    print_summary(model.report, prefixes)
+        replace(model, verdicts=teaching_lines(judged) if output else ()).save(path)
+    if judged:
+        model = EngineState(load([]), graph, model, verdicts=judged).model
+    print_summary(model.report, Labels(graph, prefixes, user_languages()))
     say(f"The model is in {paths[0]}.")

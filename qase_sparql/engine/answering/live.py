@@ -12,7 +12,7 @@ from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.views import viewed
 from qase_sparql.models.model import Model
-from qase_sparql.models.refresh.verdicts import Verdicts
+from qase_sparql.models.verdicts.lines import Verdicts
 from qase_sparql.store.base import Store
 
 if TYPE_CHECKING:
@@ -68,6 +68,12 @@ class LiveState:
                 store, graph, self.trained, refresher if is_same or not refresher else refresher.moved_to(graph)
             )
 
+    def follow_whole(self, store: Store, graph: Graph) -> None:
+        """As `follow`, but it waits for the full pass if the change is too large to do without."""
+        self.follow(store, graph)
+        if self.needs_full_pass:
+            self.refine()
+
     @property
     def needs_full_pass(self) -> bool:
         return bool(self._refresher and self._refresher.needs_full_pass)
@@ -89,8 +95,16 @@ class LiveState:
 
     def replace_verdicts(self, verdicts: Verdicts) -> None:
         with self.lock:
-            self._verdicts, state = verdicts, self.answerer.state
-            self._publish(state.store, state.graph, self.trained, self._refresher)
+            self._verdicts = verdicts
+            self.answerer = Answerer(self.answerer.state.with_verdicts(verdicts), self._services)
+
+    def supposing(self, graph: Graph) -> EngineState:
+        """The predictions if the data were this graph, which must be nearly the present one. Nothing is replaced."""
+        self.prepare_to_follow()
+        with self.lock:
+            refresher, state, graph = self._refresher, self.answerer.state, viewed(graph, self.trained.views)
+        model = refresher.moved_to(graph).model if refresher else Model.absent(graph, state.model.report.notes[0])
+        return EngineState(state.store, graph, model, self._device, state.verdicts)
 
     def drift(self) -> dict[str, float]:
         """How far the links between IRIs are from those that the model was trained on."""

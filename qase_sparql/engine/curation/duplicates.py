@@ -1,5 +1,7 @@
 """Entities that are probably one thing under two IRIs, as owl:sameAs links."""
 
+from typing import Self
+
 import numpy as np
 
 from qase_sparql.arrays import Bools, Ints
@@ -19,17 +21,29 @@ class DuplicatePairs(LinkList):
 
     def __init__(self, state: EngineState) -> None:
         same_as = state.entailment.predicate_ids[SAME_AS]
-        super().__init__(state, np.insert(state.duplicates.pairs, 1, same_as, axis=1), state.duplicates.scores)
+        super().__init__(
+            state, np.insert(state.indexes.duplicates.pairs, 1, same_as, axis=1), state.indexes.duplicates.scores
+        )
         for accepted in (True, False):
-            judged = state.judged(accepted)
-            self.scores[self.are_among(np.concatenate([judged, judged[:, ::-1]]))] = HIGHEST_SCORE * accepted
+            self.scores[self.are_among(state.judged.links[state.judged.accepted == accepted])] = (
+                HIGHEST_SCORE * accepted
+            )
+
+    def are_among(self, links: Ints) -> Bools:
+        return super().are_among(np.concatenate([links, links[:, ::-1]]))
+
+    def within(self, is_own: Bools) -> Self:
+        """Users can retire only a term of their own, so that one comes first."""
+        found = self.touching(is_own)
+        found.links = np.where(is_own[found.links[:, :1]], found.links, found.links[:, ::-1])
+        return found
 
     def _matches(self, pattern: Pattern) -> Bools:
         """A pair has no direction, so an entity is looked for at both ends."""
         return super()._matches(pattern) | super()._matches(pattern[::-1])
 
     def reason(self, link: list[int]) -> str:
-        return self._state.duplicates.reason(link[0], link[2], self._state.labels)
+        return self._state.indexes.duplicates.reason(link[0], link[2], self._state.labels)
 
 
 def repeat_stored_links(state: EngineState, links: Ints) -> Bools:

@@ -7,7 +7,7 @@ import numpy as np
 
 from qase_sparql.engine.curation.link_list import LinkList
 from qase_sparql.engine.state.engine_state import EngineState
-from qase_sparql.store.terms import RDF_TYPE, is_plain_name, shorten
+from qase_sparql.store.terms import RDF_TYPE, prefixed
 
 
 def example_queries(state: EngineState) -> Iterator[tuple[str, str]]:
@@ -15,7 +15,7 @@ def example_queries(state: EngineState) -> Iterator[tuple[str, str]]:
     graph, labels = state.graph, state.labels
 
     def name(term: str) -> str:
-        return short if is_plain_name(short := shorten(term, state.prefixes)) else term
+        return prefixed(term, state.prefixes)
 
     def query(body: str) -> str:
         used = {word.partition(":")[0] for word in body.split() if ":" in word and word[0] not in "<?"}

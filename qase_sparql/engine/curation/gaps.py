@@ -5,13 +5,14 @@ from typing import Self
 import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, rank_in_group
-from qase_sparql.engine.curation.link_list import NO_GUESS, LinkList
+from qase_sparql.engine.curation.link_list import LinkList
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.graph.graph import rows_of
 from qase_sparql.models.evidence.kinds import Kinds, namespaces
 from qase_sparql.models.evidence.traits import NEARLY_ALWAYS, Traits
+from qase_sparql.models.verdicts.judged import NO_GUESS
 
-_GUESSES_A_GAP = 3
+GUESSES_A_GAP = 3
 _WORTH_READING = 0.05
 _FEWEST_HOLDERS = 10  # a rarer predicate is usual for no kind
 
@@ -21,11 +22,15 @@ class Gaps(LinkList):
 
     kind, if_empty = "missing", "No entity lacks a predicate that its kind nearly always has."
 
-    def __init__(self, state: EngineState) -> None:
-        graph = state.evidence_graph
+    def __init__(self, state: EngineState, new_entities: Bools | None = None) -> None:
+        """`new_entities` are measured as newcomers are, though they may have been given some links."""
+        self._state, graph = state, state.evidence_graph
         traits, kinds = Traits(graph, graph.links), Kinds(graph, namespaces(graph), state.links.is_deprecated)
         may_lack, is_newcomer = ~state.links.is_deprecated, kinds.newness(0) > 0.5
         may_lack[graph.named_count - graph.category_count :] = False
+        if new_entities is not None:
+            may_lack, is_newcomer = may_lack & new_entities, new_entities
+        dismissed = state.judged.links[state.judged.links[:, 2] == NO_GUESS]
         parts: list[tuple[Ints, Floats]] = [(graph.links[:0], np.empty(0))]
         self._usualness: dict[tuple[int, int], float] = {}
         for predicate in range(len(graph.predicates)):
@@ -37,11 +42,31 @@ class Gaps(LinkList):
             # Newcomers are measured by the placed members of their kind, since they lack every predicate.
             of_placed = kinds.mean(is_filled)
             is_expected = np.where(is_newcomer, of_placed >= NEARLY_ALWAYS, traits.expected(2 * predicate))
+            is_expected[dismissed[dismissed[:, 1] == predicate, 0]] = False
             subjects = _without_entailed(state, np.flatnonzero(is_expected & may_lack & ~is_filled), predicate)
             shares = np.where(is_newcomer, of_placed, traits.usualness(2 * predicate)[:, 0])[subjects].tolist()
             self._usualness.update(zip(((subject, predicate) for subject in subjects.tolist()), shares, strict=True))
-            parts.append(_guesses(state, subjects, predicate))
+            parts.append(self._guesses(subjects, predicate))
         super().__init__(state, *map(np.concatenate, zip(*parts, strict=True)))
+
+    def _guesses(self, subjects: Ints, predicate: int) -> tuple[Ints, Floats]:
+        links, scores = self._best_values(subjects, predicate, _WORTH_READING)
+        unguessed = np.setdiff1d(subjects, links[:, 0])
+        empty = np.column_stack([unguessed, np.tile([predicate, NO_GUESS], (len(unguessed), 1))])
+        return np.concatenate([links, empty]), np.append(scores, np.zeros(len(unguessed)))
+
+    def _best_values(self, subjects: Ints, predicate: int, lowest: float) -> tuple[Ints, Floats]:
+        edges, is_deprecated = (
+            self._state.links.edges(2 * predicate, lowest, "predicted"),
+            self._state.links.is_deprecated,
+        )
+        rows = np.flatnonzero(
+            np.isin(edges.sources, subjects) & (edges.scores >= lowest) & ~is_deprecated[edges.targets]
+        )
+        rows = rows[rank_in_group(edges.sources[rows], edges.scores[rows]) < GUESSES_A_GAP]
+        return np.column_stack([edges.sources[rows], np.full(len(rows), predicate), edges.targets[rows]]), edges.scores[
+            rows
+        ]
 
     def _reaches(self, min_score: float) -> Bools:
         return self.scores >= min_score
@@ -64,16 +89,3 @@ def _without_entailed(state: EngineState, subjects: Ints, predicate: int) -> Int
         for _, entailed in state.entailment.in_batches(subjects, 2 * predicate):
             subjects = np.setdiff1d(subjects, entailed.sources)
     return subjects
-
-
-def _guesses(state: EngineState, subjects: Ints, predicate: int) -> tuple[Ints, Floats]:
-    edges = state.links.edges(2 * predicate, _WORTH_READING, "predicted")
-    rows = np.flatnonzero(
-        np.isin(edges.sources, subjects) & (edges.scores >= _WORTH_READING) & ~state.links.is_deprecated[edges.targets]
-    )
-    rows = rows[rank_in_group(edges.sources[rows], edges.scores[rows]) < _GUESSES_A_GAP]
-    unguessed = np.setdiff1d(subjects, edges.sources[rows])
-    sources = np.append(edges.sources[rows], unguessed)
-    targets = np.append(edges.targets[rows], np.full(len(unguessed), NO_GUESS))
-    links = np.column_stack([sources, np.full(len(sources), predicate), targets])
-    return links, np.append(edges.scores[rows], np.zeros(len(unguessed)))

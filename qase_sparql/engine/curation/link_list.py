@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from qase_sparql.arrays import Bools, Floats, Ints, row_keys
 from qase_sparql.engine.planning.options import MinScore
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.engine.state.scores import best_set_size, note_on_auto, rounded
+from qase_sparql.graph.labels import Labels
 from qase_sparql.graph.w3c import SAME_AS, SUBCLASS, owl, rdfs, skos
+from qase_sparql.models.verdicts.judged import NO_GUESS
+from qase_sparql.models.verdicts.lines import ANY_VALUE, after_action
 from qase_sparql.reasoning.axioms import Role
-from qase_sparql.store.terms import RESTRICTION_FORMS, in_full, split_form
+from qase_sparql.store.terms import RESTRICTION_FORMS, in_full, is_iri, split_form
 
-Kind = Literal["predicted", "entailed", "accepted", "missing", "duplicate", "contradiction", "unlikely"]
+Kind = Literal["predicted", "entailed", "accepted", "missing", "duplicate", "contradiction", "unlikely", "likely"]
 Pattern = Sequence[Sequence[int] | None]  # the subjects, predicates and objects that are wanted, or None for any
-NO_GUESS = -1  # in place of an object
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class Suggestion:
     @property
     def predicate_with_form(self) -> str:
         return f"{self.predicate} {self.form}" if self.form in RESTRICTION_FORMS else self.predicate
+
+    @property
+    def verdict_key(self) -> str:
+        """The link as a verdict names it. One with a blank node cannot be named, and has an empty key."""
+        value = self.object or ANY_VALUE
+        can_be_named = is_iri(self.subject) and (is_iri(value) or value.startswith('"'))
+        return after_action((self.subject, self.predicate, value), {"form": self.form}) * can_be_named
+
+    def as_record(self, labels: Labels) -> dict[str, Any]:
+        """Its fields, and its terms' labels."""
+        terms = {"subject": self.subject, "predicate": self.predicate, "object": self.object}
+        return vars(self) | {f"{name}_label": labels.label(term) or "" for name, term in terms.items()}
 
 
 class LinkList:
@@ -64,6 +78,10 @@ class LinkList:
         found = found.only(found._order())
         return found._best_set() if min_score == "auto" else found
 
+    def within(self, is_own: Bools) -> Self:
+        """`is_own` says of each entity whether it is in the user's namespaces."""
+        return self.only(is_own[self.links[:, 0]])
+
     def _matches(self, pattern: Pattern) -> Bools:
         kept = np.ones(len(self), bool)
         for column, wanted in enumerate(pattern):
@@ -80,6 +98,13 @@ class LinkList:
     def are_among(self, links: Ints) -> Bools:
         keys = row_keys(np.concatenate([self.links, links]).T, len(self) + len(links))
         return np.isin(keys[: len(self)], keys[len(self) :])
+
+    def touching(self, is_wanted: Bools) -> Self:
+        """With a wanted entity at either end."""
+        return self.only(is_wanted[self.links[:, 0]] | is_wanted[self.links[:, 2]])
+
+    def are_judged(self) -> Bools:
+        return self.are_among(self._state.judged.links)
 
     def _order(self) -> Ints:
         return np.lexsort((*self.links.T[::-1], -self.scores))

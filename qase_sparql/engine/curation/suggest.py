@@ -9,7 +9,10 @@ from qase_sparql.engine.curation.link_list import LinkList, Pattern
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.engine.state.explain import ACCEPTED_REASON
 from qase_sparql.errors import TooCostlyError
+from qase_sparql.graph.deprecation import IS_REPLACED_BY
+from qase_sparql.graph.w3c import SAME_AS
 from qase_sparql.models.scoring.calibration import HIGHEST_SCORE
+from qase_sparql.models.verdicts.lines import ANY_VALUE, Verdict
 from qase_sparql.reasoning.domains import Domain
 from qase_sparql.store.terms import shorten, split_form
 from qase_sparql.wording import counted
@@ -41,14 +44,23 @@ class AcceptedLinks(LinkList):
     kind, if_empty = "accepted", "No accepted link is left to be stored."
 
     def __init__(self, state: EngineState) -> None:
-        links = state.judged(accepted=True)
-        is_new = np.array([value not in state.stored_values(*slot) for *slot, value in links.tolist()], bool)
-        super().__init__(state, links[is_new], np.full(is_new.sum(), HIGHEST_SCORE))
-        if lost := sum(state.verdicts.values()) - len(links):
+        judged = state.judged
+        links = judged.links[np.array([_is_to_be_stored(each) for each in judged.verdicts], bool)]
+        super().__init__(state, links, np.full(len(links), HIGHEST_SCORE))
+        if lost := sum(map(_is_to_be_stored, state.verdicts.values())) - len(links):
             self.notes = (f"Left out, for a term that the graph lacks: {counted(lost, 'accepted link')}.",)
+        graph, same_as = state.graph, state.entailment.predicate_ids[SAME_AS]
+        replaced = graph.links_of(graph.link_predicate_ids.get(IS_REPLACED_BY, -1)).copy()
+        replaced[:, 1] = same_as
+        is_new = ~self.are_among(np.concatenate([graph.links, graph.values, replaced]))
+        self.links, self.scores = self.links[is_new], self.scores[is_new]
 
     def reason(self, link: list[int]) -> str:
         return ACCEPTED_REASON
+
+
+def _is_to_be_stored(verdict: Verdict) -> bool:
+    return bool(verdict.accepted) and not verdict.is_about_stored_triple and verdict.link[2] != ANY_VALUE
 
 
 class EntailedLinks(LinkList):

@@ -1,5 +1,6 @@
 """A store with its graph and its model: all that answers are drawn from."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,31 +13,41 @@ import numpy as np
 from qase_grammar.vocabulary import Vocabulary
 from qase_sparql.arrays import Ints, spread
 from qase_sparql.engine.state.explain import Explainer
+from qase_sparql.engine.state.indexes import Indexes
 from qase_sparql.engine.state.link_index import LinkIndex
 from qase_sparql.engine.state.scores import decimal
-from qase_sparql.errors import OptionError
 from qase_sparql.graph.graph import Graph
-from qase_sparql.graph.labels import Labels
+from qase_sparql.graph.labels import Labels, user_languages
 from qase_sparql.graph.views import viewed
 from qase_sparql.models.model import Model
-from qase_sparql.models.refresh.verdicts import Verdicts, numbered, with_verdicts
-from qase_sparql.models.report import less_entailed
+from qase_sparql.models.report import less_settled
 from qase_sparql.models.scoring.table import LinkTable
+from qase_sparql.models.verdicts.judged import Judged
+from qase_sparql.models.verdicts.lines import Verdicts, parse_verdicts
 from qase_sparql.reasoning.entailment import Entailment
 from qase_sparql.store.base import Call, Store
-from qase_sparql.store.terms import COMMON_PREFIXES, RESTRICTION_FORMS, local_name, quoted, shorten, split_form
+from qase_sparql.store.terms import (
+    COMMON_PREFIXES,
+    RESTRICTION_FORMS,
+    VOCABULARY_PREFIXES,
+    local_name,
+    shorten,
+    split_form,
+)
 
 if TYPE_CHECKING:
     from qase_sparql.models.cones.predictor import ConePredictor
-    from qase_sparql.models.duplicates import Duplicates
 
 NAMESPACE = "urn:qase:"
 _CACHED_LOOKUPS = 256
 
 
-def default_prefixes(store: Store) -> dict[str, str]:
-    """Those that a query may use without a PREFIX line."""
-    return COMMON_PREFIXES | dict(store.prefixes) | {"qase": NAMESPACE}
+def default_prefixes(store: Store, graph: Graph | None = None) -> dict[str, str]:
+    """Those that a query may use without a PREFIX line. Schema.org has two namespaces, and the graph says which."""
+    iris = [*graph.predicates, *graph.terms[: graph.named_count]] if graph else []
+    secure, plain = (sum(iri.startswith(f"<{each}://schema.org/") for iri in iris) for each in ("https", "http"))
+    schema = {"schema": "http://schema.org/"} if plain > secure else {}
+    return COMMON_PREFIXES | VOCABULARY_PREFIXES | schema | dict(store.prefixes) | {"qase": NAMESPACE}
 
 
 class EngineState:
@@ -47,13 +58,36 @@ class EngineState:
     ) -> None:
         """The model must be that of this graph. It says which views the graph is seen by."""
         self.store, self.graph, self.device = store, viewed(graph, model.views), device
-        self.verdicts = verdicts or {}
-        model = with_verdicts(model, self.graph, self.verdicts)
-        self.entailment = Entailment(self.graph)
-        self.model = replace(model, report=less_entailed(model.report, model.table, self.entailment))
-        self.links = LinkIndex(self.entailment, self.model)
-        self.prefixes = default_prefixes(store)
+        self.entailment, self.prefixes = Entailment(self.graph), default_prefixes(store, graph)
+        self.indexes, self.languages = Indexes(self.graph, model, self.prefixes), user_languages()
+        self._unjudged_model, self._carried = model, parse_verdicts("\n".join(model.verdicts), "The model's verdicts")
         self._lookups: dict[str, Ints] = {}
+        self._judge(verdicts or {})
+
+    def _judge(self, verdicts: Verdicts) -> None:
+        self.verdicts, self.judged = verdicts, Judged.of(verdicts, self.entailment)
+        learned = Judged.of(self._carried | verdicts, self.entailment) if self._carried else self.judged
+        model = self._unjudged_model
+        model = self.indexes.verdict_applier.applied(self.judged, learned) if len(learned) and model.adapter else model
+        self.model = replace(model, report=less_settled(model.report, model.table, self.entailment))
+        self.links = LinkIndex(self.entailment, self.model)
+
+    def with_verdicts(self, verdicts: Verdicts) -> "EngineState":
+        """Quick, since it shares all that they do not change."""
+        state = self._copy()
+        state._judge(verdicts)
+        return state
+
+    def in_languages(self, languages: tuple[str, ...]) -> "EngineState":
+        """With labels and reasons for a reader of these."""
+        state = self._copy()
+        state.languages = languages
+        return state
+
+    def _copy(self) -> "EngineState":
+        state = copy.copy(self)
+        vars(state).pop("explainer", None)
+        return state
 
     @cached_property
     def certain_links(self) -> LinkIndex:
@@ -72,9 +106,9 @@ class EngineState:
                 restrictions[RESTRICTION_FORMS[form]][split_form(predicate)[0]] = predicate
         return Vocabulary(self.entailment.has_links, frozenset(self.graph.views.categories), dict(restrictions))
 
-    @cached_property
+    @property
     def labels(self) -> Labels:
-        return Labels(self.graph, self.prefixes)
+        return self.indexes.labels(self.languages)
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -86,40 +120,6 @@ class EngineState:
 
         assert self.model.cones
         return ConePredictor(self.model.cones, self.model.calibration, self.evidence_graph.adjacency, self.device)
-
-    @cached_property
-    def duplicates(self) -> "Duplicates":
-        from qase_sparql.models.duplicates import Duplicates  # it needs scipy
-
-        return Duplicates(self.graph.unviewed or self.graph)  # an IRI has the same number in both
-
-    def judged(self, accepted: bool) -> Ints:
-        """The links with this verdict, whose predicates are numbered as the entailment numbers them."""
-        links, are_accepted = numbered(self.verdicts, self.graph, self.entailment.predicate_ids)
-        return links[are_accepted if accepted else ~are_accepted]
-
-    def term(self, name: str) -> str:
-        """From an IRI as a person types it: prefixed, bare or in angle brackets. Or from a category's text."""
-        prefix, colon, local = name.partition(":")
-        if colon and prefix in self.prefixes and not local.startswith("//"):
-            return f"<{self.prefixes[prefix]}{local}>"
-        iri = f"<{name.removeprefix('<').removesuffix('>')}>"
-        return next((term for term in (iri, name, quoted(name)) if self.graph.entity_id(term) >= 0), iri)
-
-    def link_pattern(
-        self, subject: str | None, predicate: str | None, value: str | None, links_only: bool = True
-    ) -> list[list[int] | None]:
-        """For each term, the numbers that it may stand for, or None if it is not given."""
-        forms = [predicate or "", *(f"{predicate} {form}" for form in RESTRICTION_FORMS)]
-        ids = self.entailment.predicate_ids
-        predicates = [ids[each] for each in forms if each in ids and (not links_only or self.is_link(each))]
-        if predicate and not predicates:
-            raise OptionError(self.unknown_predicate(predicate))
-        for entity in filter(None, (subject, value)):
-            if self.graph.term_id(entity) < 0:
-                raise OptionError(self.unknown_entity(entity))
-        subjects, objects = ([self.graph.term_id(term)] if term else None for term in (subject, value))
-        return [subjects, predicates or None, objects]
 
     def is_link(self, predicate: str) -> bool:
         return self.entailment.has_links(predicate)

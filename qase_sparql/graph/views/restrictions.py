@@ -1,6 +1,7 @@
 """`C rdfs:subClassOf [ owl:onProperty p ; owl:someValuesFrom D ]` as a link from C to D, of the predicate `p some`."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 
@@ -58,10 +59,11 @@ def as_n_triples(subject: str, predicate: str, value: str) -> str:
     )
 
 
-def restriction_node(predicate: str, value: str, is_typed: bool = True) -> str:
-    """In the syntax that Turtle and SPARQL share."""
+def restriction_node(predicate: str, value: str, is_typed: bool = True, name: Callable[[str], str] = str) -> str:
+    """In the syntax that Turtle and SPARQL share. `name` writes each term."""
     iri, form = split_form(predicate)
-    return f"[ {f'a {RESTRICTION} ; ' * is_typed}{ON_PROPERTY} {iri} ; {RESTRICTION_FORMS[form]} {value} ]"
+    typing = f"a {name(RESTRICTION)} ; " if is_typed else ""
+    return f"[ {typing}{name(ON_PROPERTY)} {name(iri)} ; {name(RESTRICTION_FORMS[form])} {name(value)} ]"
 
 
 def as_pattern(subject: str, predicate: str, value: str) -> str:

@@ -1,1 +1,1 @@
-"""Applying a trained model to changed data, and to verdicts, without training."""
+"""Applying a trained model to changed data, without training."""

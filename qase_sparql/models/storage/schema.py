@@ -50,3 +50,4 @@ class Header(Struct, forbid_unknown_fields=True):
     left_out: tuple[str, ...]
     effort: float
     views: Views = field(default_factory=Views)
+    verdicts: tuple[str, ...] = ()

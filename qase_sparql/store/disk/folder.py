@@ -56,6 +56,10 @@ class StoreFolder:
             raise QaseError(f"{folder}: cannot use the store: {getattr(error, 'strerror', None) or error}.") from None
 
     @property
+    def loaded_files(self) -> list[Path]:
+        return [Path(each.path) for each in self._manifest.sources]
+
+    @property
     def _data(self) -> Path:
         return self._folder / self._manifest.data
 

@@ -2,10 +2,11 @@
 
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from qase_sparql.errors import SourceError
 from qase_sparql.store.sources.files import SourceFile, extension, is_loaded_from_folder, named_extension
-from qase_sparql.store.sources.loader import source_files
+from qase_sparql.store.sources.loader import Sources, source_files
 
 
 def release_files(release: str, input_format: str | None = None) -> list[SourceFile]:
@@ -31,6 +32,12 @@ def release_files(release: str, input_format: str | None = None) -> list[SourceF
     return [
         SourceFile(place / own, extension(own), place, _git(release, "cat-file", "blob", blobs[own])) for own in paths
     ]
+
+
+def release_sources(release: Sources) -> list[Any]:
+    """As `load` takes them, with each path read as a release."""
+    parts = release if isinstance(release, list | tuple) else [release]
+    return [own for each in parts for own in (release_files(str(each)) if isinstance(each, str | Path) else [each])]
 
 
 def _git(release: str, *arguments: str) -> bytes:

@@ -17,14 +17,10 @@ from qase_sparql.store.repair import valid_iri
 from qase_sparql.store.sources.files import SourceFile
 from qase_sparql.store.sources.rdf import Parsed
 from qase_sparql.store.sources.table_headers import Header, NotLinksError, is_link_header, read_header
-from qase_sparql.store.terms import COMMON_PREFIXES
+from qase_sparql.store.terms import COMMON_PREFIXES, VOCABULARY_PREFIXES
 
 NAME_BASE = "urn:qase:name:"
-_KNOWN_PREFIXES = COMMON_PREFIXES | {
-    "skos": "http://www.w3.org/2004/02/skos/core#",
-    "dcterms": "http://purl.org/dc/terms/",
-    "foaf": "http://xmlns.com/foaf/0.1/",
-}
+_KNOWN_PREFIXES = COMMON_PREFIXES | VOCABULARY_PREFIXES
 _WRITTEN_AS_IRI = re.compile(r"<([a-z][a-z0-9+.-]*:.*)>|((?:https?://|urn:).*)", re.IGNORECASE)
 _PREFIX = re.compile(r"([A-Za-z][\w-]*)?:(?!//)")
 _SEPARATORS = "\t,;|"

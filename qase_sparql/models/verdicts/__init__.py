@@ -1,0 +1,1 @@
+"""The verdicts that people give on links, and what they teach about the other scores."""
