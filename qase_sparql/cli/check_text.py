@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from qase_sparql.cli.escaping import escaped, harmless
 from qase_sparql.engine.curation.link_list import Suggestion
 from qase_sparql.graph.labels import Labels
+from qase_sparql.store.terms import local_name
 from qase_sparql.wording import counted
 
-_MOST_ITEMS = 15  # of each kind
+_MOST_ITEMS, _MOST_NAMED = 15, 5  # of each kind, and in each item
 _LONGEST_REASON, _LONGEST_SECTION = 400, 14_000  # GitHub refuses a comment of over 65,536 characters
 _WORTH_SHOWING = 0.02  # for a second or third guess
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
@@ -40,22 +41,26 @@ def markdown(findings: Sequence[Suggestion], new_entities: int, labels: Labels) 
     if any(each.kind != "contradiction" for each in findings):
         lines[-1] += " A number is the chance that a guess is right."
     for kind, title in _TITLES.items():
-        items: dict[object, list[Suggestion]] = {}
-        for each in (each for each in findings if each.kind == kind):
-            items.setdefault((each.subject, each.predicate_with_form) if kind == "missing" else each, []).append(each)
-        if items:
-            lines += ["", f"### {title}", "", *_section(list(items.values()), lambda term: _name(term, labels))]
+        if items := _items([each for each in findings if each.kind == kind]):
+            lines += ["", f"### {title}", "", *_section(items, labels)]
     return "\n".join(lines) + "\n"
 
 
-def _section(items: list[list[Suggestion]], name: Callable[[str], str]) -> Iterator[str]:
+def _items(findings: list[Suggestion]) -> list[list[Suggestion]]:
+    """The guesses for one gap make one item, and so do likely links that all say the same of their subjects."""
+    items: dict[object, list[Suggestion]] = {}
+    for each in findings:
+        shared = {"missing": each.subject, "likely": each.object}.get(each.kind, each)
+        item = items.setdefault((shared, each.predicate_with_form), [])
+        item += [each] * (not item or each.score >= _WORTH_SHOWING)
+    return list(items.values())
+
+
+def _section(items: list[list[Suggestion]], labels: Labels) -> Iterator[str]:
     shown, verdicts, room = list[str](), list[str](), _LONGEST_SECTION
     for item in items[:_MOST_ITEMS]:
-        item = [each for each in item if each is item[0] or each.score >= _WORTH_SHOWING]
-        text, own = (
-            _item(item, name),
-            [f"accept {each.verdict_key} kind={each.kind}" for each in item if each.verdict_key],
-        )
+        text = _item(item, labels)
+        own = [f"# accept {each.verdict_key} kind={each.kind}" for each in item[:_MOST_NAMED] if each.verdict_key]
         if (room := room - len(text) - sum(map(len, own))) < 0:
             break
         shown.append(text)
@@ -65,32 +70,45 @@ def _section(items: list[list[Suggestion]], name: Callable[[str], str]) -> Itera
         yield f"\nAnd {left:,} more. `--format table` lists all."
     if verdicts:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`*", "".join(verdicts)))))
-        how = (
-            "`accept` lets a triple stand" if items[0][0].kind == "contradiction" else "write `reject` for a wrong one"
-        )
+        is_guess = items[0][0].kind != "contradiction"
+        how = "If the guess is wrong, write `reject`." if is_guess else "`accept` says that the triple may stand."
         yield "\n<details><summary>Lines for the verdicts file</summary>\n"
-        yield f"A finding with a verdict is not shown again. Copy the lines that you want; {how}.\n"
+        yield f"A finding with a verdict is not shown again. Copy its line, without the `#`. {how}\n"
         yield from (fence, *map(escaped, verdicts), fence, "\n</details>")
 
 
-def _item(links: list[Suggestion], name: Callable[[str], str]) -> str:
+def _item(links: list[Suggestion], labels: Labels) -> str:
+    def name(term: str) -> str:
+        return _plain(re.sub("\u2018(.*)\u2019", r"\1", labels.in_prose(term)))
+
+    def each_with_chance(end: str, joint: str) -> str:
+        said = joint.join(f"**{name(getattr(each, end))}** ({_chance(each)})" for each in links[:_MOST_NAMED])
+        return said + f" and {len(links) - _MOST_NAMED:,} more" * (len(links) > _MOST_NAMED)
+
     first = links[0]
-    reason = first.reason.removeprefix("Contradiction: ")
-    reason = _plain(reason if len(reason) <= _LONGEST_REASON else reason[:_LONGEST_REASON] + "…")
+    subject, value, predicate = (
+        f"**{name(first.subject)}**",
+        f"**{name(first.object)}**",
+        name(first.predicate_with_form),
+    )
     if first.kind == "duplicate":
-        return f"- {name(first.subject)} and {name(first.object)} ({_chance(first)})<br>{reason}"
-    start = f"- {name(first.subject)} {name(first.predicate_with_form).replace('**', '')}"
-    if first.kind == "contradiction":
-        return f"{start} {name(first.object)}<br>{reason}"
-    return f"{start} {', or '.join(f'{name(each.object)} ({_chance(each)})' for each in links)}<br>{reason}"
+        ends = (
+            f"**{name(each)}** ({_plain(local_name(each))})" if subject == value else f"**{name(each)}**"
+            for each in (first.subject, first.object)
+        )
+        said = f"{' and '.join(ends)}: {_chance(first)}"
+    elif first.kind == "contradiction":
+        said = f"{subject} {predicate} {value}"
+    elif first.kind == "missing" or len(links) == 1:
+        said = f"{subject} {predicate} {each_with_chance('object', ', or ')}"
+    else:
+        said = f"{len(links):,} terms, each with {predicate} {value}: {each_with_chance('subject', ', ')}"
+    reason = first.reason.removeprefix("Contradiction: ")
+    return f"- {said}<br>{_plain(reason if len(reason) <= _LONGEST_REASON else reason[:_LONGEST_REASON] + '…')}"
 
 
 def _chance(link: Suggestion) -> str:
     return f"{link.score:.0%}" if link.score >= 0.01 else "under 1%"
-
-
-def _name(term: str, labels: Labels) -> str:
-    return f"**{_plain(labels.in_prose(term))}**"
 
 
 def _plain(text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints, chunks, rank_in_group, row_keys
+from qase_sparql.arrays import Bools, Floats, Ints, chunks, rank_in_group
 from qase_sparql.engine.curation.contradictions import ContradictoryTriples
 from qase_sparql.engine.curation.duplicates import DuplicatePairs
 from qase_sparql.engine.curation.gaps import GUESSES_A_GAP, Gaps
@@ -33,7 +33,7 @@ class Check:
         self._is_changed = np.isin(np.arange(graph.entity_count), self._delta.changed_iris())
         is_described = np.isin(np.arange(graph.entity_count), np.append(graph.links[:, 0], graph.values[:, 0]))
         self._is_new = self._is_changed & is_described & ~np.isin(np.arange(graph.entity_count), self._delta.terms)
-        self.new_entities = int((self._is_new & is_own).sum())
+        self.new_entities = int((self._is_new & is_own & ~new.links.is_deprecated).sum())
         missing = _MissingLinks(new, self._is_new).within(is_own).matching([], 0)
         lists = [self._contradictions().within(is_own), self._duplicates().within(is_own), missing]
         lists.append(self._likely(missing, is_own))
@@ -76,10 +76,15 @@ class Check:
         found.kind = "likely"
         found = found.only(~found.are_among(self._delta.links(table.links[table.scores >= DEFAULT_MIN_SCORE])))
         found = found.matching([], DEFAULT_MIN_SCORE)
-        # Two entities make one finding, however many predicates would say it, and whichever way round.
-        ends = np.sort(np.concatenate([self._new.judged.links, missing.links, found.links])[:, [0, 2]], axis=1)
-        firsts = np.unique(row_keys(ends.T, len(ends)), return_index=True)[1] - (len(ends) - len(found))
-        return found.only(np.sort(firsts[firsts >= 0]))
+        # A link and its mirror, such as broader and narrower, are one finding.
+        said = set(map(tuple, np.concatenate([self._new.judged.links, missing.links])[:, [0, 2]].tolist()))
+        rows = []
+        for row, (subject, _, value) in enumerate(found.links.tolist()):
+            if (value, subject) not in said:
+                said.add((subject, value))
+                rows.append(row)
+        found = found.only(np.array(rows, np.int64))
+        return found.only(~found.are_among(missing.links))
 
 
 class _MissingLinks(Gaps):
@@ -101,6 +106,9 @@ class _MissingLinks(Gaps):
         spent = np.bincount(judged.links[:, 0], np.where(judged.accepted, GUESSES_A_GAP, 1), state.graph.entity_count)
         kept = (scores > 0) & (rank_in_group(links[:, 0], scores) < GUESSES_A_GAP - spent[links[:, 0]])
         return links[kept], scores[kept]
+
+    def reason(self, link: list[int]) -> str:
+        return self._state.explainer.of_link(*link).text
 
 
 def _gist(clash: Contradiction) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 // A small graph, drawn in columns by distance from its first node.
-import { element } from "./page.js";
+import { html } from "./vendor/preact.js";
+import { harmless } from "./terms.js";
 
 const WIDTH = 150, HEIGHT = 30, COLUMN = 270, ROW = 84, MARGIN = 12;
 
@@ -32,26 +33,38 @@ function arrow(edge, from, to, bend) {
   const [x2, y2] = [to.x - across * WIDTH / 2, to.y - down * HEIGHT / 2];
   const [x, y] = [(x1 + x2) / 2 + (across ? 0 : 2 * bend), (y1 + y2) / 2 + (across ? bend : 0)];
   const curve = `M${x1} ${y1} Q${2 * x - (x1 + x2) / 2} ${2 * y - (y1 + y2) / 2} ${x2} ${y2}`;
-  return element("g", { class: edge.kind },
-    element("path", { d: curve, "marker-end": "url(#head)" }),
-    element("text", { x, y: y - 5 }, edge.label));
+  return html`<g class=${edge.kind}><path d=${curve} marker-end="url(#head)" /><text x=${x} y=${y - 5}>${harmless(edge.label)}</text></g>`;
 }
 
+// Letters differ too much in width to be counted.
+function fitted(label) {
+  const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: "12px system-ui, sans-serif" });
+  const letters = [...harmless(label)].slice(0, WIDTH);
+  while (pen.measureText(letters.join("")).width > WIDTH - MARGIN) letters.splice(-2, 2, "…");
+  return letters.join("");
+}
+
+const box = ({ node, x, y }) => html`
+  <g class="node ${node.kind ?? ""}">
+    <title>${harmless(node.label)}</title>
+    <rect x=${x - WIDTH / 2} y=${y - HEIGHT / 2} width=${WIDTH} height=${HEIGHT} rx=${node.kind ? 15 : 5} />
+    <text x=${x} y=${y + 4}>${fitted(node.label)}</text>
+  </g>`;
+
 // Each edge is { from, to, label, kind }, and each end { id, label, kind }.
-export function picture(edges) {
-  if (!edges.length) return "";
+export function Picture({ edges }) {
+  if (!edges.length) return null;
   const { places, width, height } = arrange(edges), seen = new Map();
   const arrows = edges.map(edge => {
     const pair = [edge.from.id, edge.to.id].sort().join(" "), count = seen.get(pair) ?? 0;
     seen.set(pair, count + 1);
     return arrow(edge, places.get(edge.from.id), places.get(edge.to.id), Math.ceil(count / 2) * (count % 2 ? 26 : -22));
   });
-  const boxes = [...places.values()].map(({ node, x, y }) => element("g", { class: `node ${node.kind ?? ""}` },
-    element("title", {}, node.label),
-    element("rect", { x: x - WIDTH / 2, y: y - HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: node.kind ? 15 : 5 }),
-    element("text", { x, y: y + 4 }, node.label.length > 22 ? node.label.slice(0, 21) + "…" : node.label)));
-  const head = element("marker", { id: "head", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
-    element("path", { d: "M0 0 8 4 0 8z" }));
-  const size = { viewBox: `0 0 ${width} ${height}`, width, style: `min-width: ${0.7 * width}px` };
-  return element("div", { class: "scroll" }, element("svg", { class: "picture", role: "img", ...size }, head, ...arrows, ...boxes));
+  return html`
+    <div class="scroll">
+      <svg class="picture" role="img" viewBox="0 0 ${width} ${height}" width=${width} style="min-width: ${0.7 * width}px">
+        <marker id="head" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0 8 4 0 8z" /></marker>
+        ${arrows}${[...places.values()].map(box)}
+      </svg>
+    </div>`;
 }

@@ -1,27 +1,29 @@
 // The explanation of a predicted or an entailed row, and the query's CNF graph.
-import { ask, element, shorten, showDetail } from "./page.js";
-import { picture } from "./picture.js";
+import { html } from "./vendor/preact.js";
+import { showDetail } from "./detail.js";
+import { Picture } from "./picture.js";
+import { ask } from "./server.js";
+import { Sentence, shorten } from "./terms.js";
+
+const paragraphs = lines => lines.map(line => html`<p><${Sentence} text=${line} /></p>`);
 
 function edge([subject, predicate, object], kind, more = "") {
   const end = ({ term, label }) => ({ id: term, label });
-  return { from: end(subject), to: end(object), label: predicate.name + more, kind };
+  return { from: end(subject), to: end(object), label: predicate.label + more, kind };
 }
 
-// `links` are the assumed links as N-Triples. `why` is the engine's text, where it has given one.
-export function showWhy(links, why) {
-  return showDetail("Why this is predicted", (async () => {
-    const found = links ? await ask("workbench/why", { links }) : [];
-    const assumed = found.map(({ link, score }) => edge(link, "assumed", ` ${score.toFixed(2)}`));
-    const stored = found.flatMap(each => each.stored.map(triple => edge(triple, "stored")));
-    const key = element("p", { class: "aside" }, "A solid arrow is stored. A dashed one is assumed, with its score.");
-    const lines = why?.split("\n") ?? found.map(each => each.why);
-    return [picture([...assumed, ...stored]), found.length ? key : "", ...lines.map(line => element("p", {}, line))];
-  })());
+// `links` are the assumed links, as N-Triples or as a verdict's key. `why` is the engine's text, where it has given one.
+export async function showWhy(links, why) {
+  const found = links ? await ask("why", links) : [];
+  const assumed = found.map(({ link, score }) => edge(link, "assumed", ` ${score.toFixed(2)}`));
+  const stored = found.flatMap(each => each.stored.map(triple => edge(triple, "stored")));
+  showDetail("Why this is predicted", html`
+    <${Picture} edges=${[...assumed, ...stored]} />
+    ${found.length > 0 && html`<p class="aside">A solid arrow is stored. A dashed one is assumed, with its score.</p>`}
+    ${paragraphs(why?.split("\n") ?? found.map(each => each.why))}`);
 }
 
-export function showProof(why) {
-  return showDetail("Why this is entailed", Promise.resolve(why.split("\n").map(line => element("p", {}, line))));
-}
+export const showProof = why => showDetail("Why this is entailed", paragraphs(why.split("\n")));
 
 function atomsOf(graph, part, prefixes, kind = "stored", remark = "") {
   const short = term => (term.startsWith("<") ? shorten(term.slice(1, -1), prefixes) : term);
@@ -34,9 +36,9 @@ function atomsOf(graph, part, prefixes, kind = "stored", remark = "") {
   }));
 }
 
-export function showOutline(query, prefixes) {
-  return showDetail("The query's CNF graph", (async () => {
-    const { parts, lines } = await ask("workbench/outline", { query }, "POST");
-    return [...parts.map(part => picture(atomsOf(part, part, prefixes))), element("pre", {}, lines.join("\n"))];
-  })());
+export async function showOutline(query, prefixes) {
+  const { parts, lines } = await ask("outline", query);
+  showDetail("The query's CNF graph", html`
+    ${parts.map(part => html`<${Picture} edges=${atomsOf(part, part, prefixes)} />`)}
+    <pre>${lines.join("\n")}</pre>`);
 }

@@ -1,26 +1,38 @@
-import { ask } from "./page.js";
-import { startQueryPage } from "./query.js";
-import { showSuggestions } from "./suggestions.js";
+// The page's frame. Text from the data only ever becomes a text node, or the value of an attribute.
+import { html, render, signal, useRef } from "./vendor/preact.js";
+import { Detail } from "./detail.js";
+import { EntityPage } from "./entity/page.js";
+import { JudgingPage } from "./judging/page.js";
+import { QueryPage } from "./query/page.js";
+import { failure, isDown, useAnswer } from "./server.js";
 
-addEventListener("unhandledrejection", ({ reason }) => {
-  Object.assign(document.getElementById("failure"), { hidden: false, textContent: reason?.message ?? String(reason) });
+const TITLES = { query: "Query", suggestions: "Suggestions", entity: "Entities", model: "Model" };
+const address = signal(location.hash);
+addEventListener("hashchange", () => {
+  address.value = location.hash;
+  failure.value = "";
 });
 
-const pages = {
-  query: startQueryPage(await ask("workbench/start")),
-  suggestions: async () => (await showSuggestions(), document.querySelector("#suggestion-list li")?.focus({ preventScroll: true })),
-  model: () => (document.querySelector("#model-page iframe").src = "workbench/model"),
-};
-
-function showPage() {
-  const current = Object.hasOwn(pages, location.hash.slice(1)) ? location.hash.slice(1) : "query";
-  for (const name of Object.keys(pages)) {
-    document.getElementById(`${name}-page`).hidden = name !== current;
-    document.querySelector(`nav a[href="#${name}"]`).ariaCurrent = name === current ? "page" : null;
-  }
-  document.getElementById("failure").hidden = true;
-  pages[current]();
+function Workbench() {
+  const about = useAnswer("start", null);
+  const [name, term = ""] = address.value.slice(1).split("/");
+  const current = Object.hasOwn(TITLES, name) ? name : "query";
+  const hasShownQuery = useRef(false);  // from then on it stays, so that its results do
+  hasShownQuery.current ||= current === "query";
+  const problem = isDown.value ? "The server cannot be reached. This page goes on by itself when it is back." : failure.value;
+  return html`
+    <header>
+      <h1>qase-sparql</h1>
+      <nav>${Object.entries(TITLES).map(([page, title]) => html`
+        <a href="#${page}" aria-current=${page === current ? "page" : null}>${title}</a>`)}
+      </nav>
+    </header>
+    ${problem && html`<p id="failure" role="alert">${problem}</p>`}
+    ${about && hasShownQuery.current && html`<${QueryPage} about=${about} isShown=${current === "query"} />`}
+    ${about && current === "suggestions" && html`<${JudgingPage} about=${about} />`}
+    ${about && current === "entity" && html`<${EntityPage} key=${term} about=${about} term=${new URLSearchParams(`t=${term}`).get("t")} />`}
+    ${current === "model" && html`<main id="model-page"><iframe title="The model" src="workbench/model"></iframe></main>`}
+    <${Detail} />`;
 }
 
-addEventListener("hashchange", showPage);
-showPage();
+render(html`<${Workbench} />`, document.body);
