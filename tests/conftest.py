@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from qase_sparql import Engine
 from qase_trainer import train
+from tests.records import write_records
 from tests.running import Server, run
 
 ROOT = Path(__file__).parents[1]
@@ -96,3 +97,8 @@ def text_model(tmp_path_factory):
         str(folder := tmp_path_factory.mktemp("encoder")), create_model_card=False
     )
     return folder
+
+
+@pytest.fixture(scope="session")
+def records(tmp_path_factory):
+    return write_records(tmp_path_factory.mktemp("records"))

@@ -42,7 +42,7 @@ class Threshold:
 
     min_score: float
     recall: float
-    precision: float  # estimated from the share of them that were held out
+    precision: float | None  # estimated from the share of them that were held out; None if that gives over 1
     band_precision: float | None  # the same, for those below the next threshold
     band_score: float | None
 
@@ -83,9 +83,13 @@ class Report:
                 f"and {new.precision:.0%} of its guesses were right. Real ones are often harder."
             )
         lines += self.on_verdicts()
-        if (share := self.missing_share or 0) >= 0.005:
-            return [*lines, f"These figures take {share:.1%} of the true links to be missing at random."]
+        if self.shows_random_loss:
+            return [*lines, f"These figures take {self.missing_share:.1%} of the true links to be missing at random."]
         return [*lines, "The graph shows no random loss of links. Real gaps are harder to find than hidden ones."]
+
+    @property
+    def shows_random_loss(self) -> bool:
+        return (self.missing_share or 0) >= 0.005
 
     def on_verdicts(self) -> list[str]:
         if not (judged := sum(each.judged for each in self.judgements.values())):
@@ -112,11 +116,16 @@ def recounted(report: Report, graph: Graph, table: LinkTable) -> Report:
     return replace(report, overall=recount(report.overall, len(graph.links), scores), predicates=predicates)
 
 
-def less_settled(report: Report, table: LinkTable, entailment: Entailment) -> Report:
+def open_guesses(table: LinkTable, entailment: Entailment, min_score: float) -> LinkTable:
     """The table may hold links that are entailed or accepted, and so are no longer the model's guesses."""
-    confident = table.only(table.scores >= DEFAULT_MIN_SCORE)
-    is_settled = entailment.holds(confident.links) | (confident.reasons[confident.reason_ids, SOURCE] == ACCEPTED)
-    return recounted(report, entailment.graph, confident.only(~is_settled)) if is_settled.any() else report
+    table = table.only(table.scores >= min_score)
+    return table.only(~entailment.holds(table.links) & (table.reasons[table.reason_ids, SOURCE] != ACCEPTED))
+
+
+def less_settled(report: Report, table: LinkTable, entailment: Entailment) -> Report:
+    guesses = open_guesses(table, entailment, DEFAULT_MIN_SCORE)
+    is_whole = len(guesses.links) == np.count_nonzero(table.scores >= DEFAULT_MIN_SCORE)
+    return report if is_whole else recounted(report, entailment.graph, guesses)
 
 
 def percent(share: float | None) -> str:

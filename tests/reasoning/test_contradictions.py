@@ -36,12 +36,12 @@ CLASH = {
         ":A rdfs:subClassOf :Top, :C . :B rdfs:subClassOf :A . :C rdfs:subClassOf :B .",
         ["A rdfs:subClassOf C; C rdfs:subClassOf B; B rdfs:subClassOf A"],
     ),
-    "a cycle through narrower": (":a skos:broader :b ; skos:narrower :b .", ["a broader b", "a narrower b"]),
-    "a concept above itself": (":a skos:broader :a .", ["a broader a"]),
+    "a cycle through narrower": (":a skos:broader :b ; skos:narrower :b .", ["a skos:broader b", "a skos:narrower b"]),
+    "a concept above itself": (":a skos:broader :a .", ["a skos:broader a"]),
     "a cycle of parts": (":in a owl:TransitiveProperty . :a :in :b . :b :in :a .", ["a in b", "b in a"]),
     "related along a hierarchy": (
         ":a skos:broader :b ; skos:related :c . :c skos:narrower :b ; skos:related :a .",
-        ["a related c", "a broader b", "c narrower b"],
+        ["a skos:related c", "a skos:broader b", "c skos:narrower b"],
     ),
     "a deprecated value": (":old owl:deprecated true . :a :uses :old .", ["a uses old", "old owl:deprecated true"]),
     "a deprecated value of a restriction": (

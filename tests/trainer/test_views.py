@@ -211,12 +211,12 @@ def test_predictions_follow_when_a_category_comes_or_goes(files):
 
 def test_the_workbench_explains_a_restriction_and_a_category(files):
     with Server(*files) as server:
-        listed = server.get("/workbench/suggestions").json()["rows"]
-        assert f"<{BASE}tool3> <{BASE}reads> <{BASE}text> form=some" in {row["verdict"] for row in listed}
+        listed = server.post("/workbench/list", json={}).json()["rows"]
+        assert f"<{BASE}tool3> <{BASE}reads> <{BASE}text> form=some" in {row["key"] for row in listed}
         for pattern in (":tool3 " + READS.format("?x"), ":tool27 :platform ?x"):
             (row,) = server.ask(f"SELECT ?x {{ {pattern} }}", explain="true").json()["results"]["bindings"]
-            (why,) = server.get("/workbench/why", params={"links": row["qase_assumes"]["value"]}).json()
+            (why,) = server.post("/workbench/why", json=row["qase_assumes"]["value"]).json()
             assert why["score"] == float(row["qase_score"]["value"])
         nested = "<a:a> <a:b> " + "<<( <a:a> <a:b> " * 50 + "<a:c>" + " )>>" * 50 + " ."
         for links in (nested, "not Turtle", f"<{BASE}tool3> <{BASE}maker> <{BASE}nobody> ."):
-            assert server.get("/workbench/why", params={"links": links}).status_code == 400
+            assert server.post("/workbench/why", json=links).status_code == 400

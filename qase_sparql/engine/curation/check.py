@@ -21,6 +21,7 @@ from qase_sparql.models.report import DEFAULT_MIN_SCORE
 from qase_sparql.reasoning.contradictions import Contradiction, Contradictions
 
 _LEAST_SCORE = 1e-300  # any that is not ruled out
+_LEAST_FOR_NAMESAKES = 0.1
 _SLOTS_AT_ONCE = 100
 
 
@@ -62,8 +63,14 @@ class Check:
         return ContradictoryTriples(new, turned).matching([], 0)
 
     def _duplicates(self) -> LinkList:
-        found = DuplicatePairs(self._new).matching([], DEFAULT_MIN_SCORE)
-        found = found.touching(self._is_changed)
+        found = DuplicatePairs(self._new).matching([], 0).touching(self._is_changed)
+        # A new term with just the label of another is worth a look.
+        labels = [[self._new.labels.label(self._new.graph.terms[end]) for end in link[::2]] for link in found.links]
+        are_namesakes = np.array([bool(first) and first == second for first, second in labels], bool)
+        is_new = self._is_new[found.links[:, 0]] | self._is_new[found.links[:, 2]]
+        found = found.only(
+            (found.scores >= DEFAULT_MIN_SCORE) | (are_namesakes & is_new & (found.scores >= _LEAST_FOR_NAMESAKES))
+        )
         if len(found.touching(self._is_new)) == len(found):
             return found
         before = DuplicatePairs(self._old).matching([], DEFAULT_MIN_SCORE).links

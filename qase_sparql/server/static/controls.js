@@ -20,7 +20,7 @@ export const Choice = ({ title, name, choices, settings, change }) => html`
   </label>`;
 
 export const MinScore = ({ settings, change }) => html`
-  <label><span>Minimum score <output>${settings.min_score.toFixed(2)}</output></span>
+  <label><span>Minimum score <b>${settings.min_score.toFixed(2)}</b></span>
     <input name="min_score" type="range" min="0.05" max="0.95" step="0.05" value=${settings.min_score}
       onInput=${event => change({ min_score: Number(event.target.value) })} />
   </label>`;

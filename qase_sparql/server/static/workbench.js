@@ -1,8 +1,10 @@
 // The page's frame. Text from the data only ever becomes a text node, or the value of an attribute.
 import { html, render, signal, useRef } from "./vendor/preact.js";
 import { Detail } from "./detail.js";
+import { Button } from "./controls.js";
 import { EntityPage } from "./entity/page.js";
 import { JudgingPage } from "./judging/page.js";
+import { lost, saveAgain } from "./judging/verdicts.js";
 import { QueryPage } from "./query/page.js";
 import { failure, isDown, useAnswer } from "./server.js";
 
@@ -13,9 +15,12 @@ addEventListener("hashchange", () => {
   failure.value = "";
 });
 
+const LostVerdicts = ({ verdicts: { length }, cause }) => length > 0 && html`
+  <p id="unsaved">${length} ${length === 1 ? "verdict was" : "verdicts were"} not saved. ${cause} <${Button} onClick=${saveAgain}>Try again<//></p>`;
+
 function Workbench() {
   const about = useAnswer("start", null);
-  const [name, term = ""] = address.value.slice(1).split("/");
+  const [, name, term] = address.value.match(/^#?([^/]*)\/?(.*)/);
   const current = Object.hasOwn(TITLES, name) ? name : "query";
   const hasShownQuery = useRef(false);  // from then on it stays, so that its results do
   hasShownQuery.current ||= current === "query";
@@ -27,7 +32,7 @@ function Workbench() {
         <a href="#${page}" aria-current=${page === current ? "page" : null}>${title}</a>`)}
       </nav>
     </header>
-    ${problem && html`<p id="failure" role="alert">${problem}</p>`}
+    <div class="alerts" role="alert">${problem && html`<p id="failure">${problem}</p>`}<${LostVerdicts} ...${lost.value} /></div>
     ${about && hasShownQuery.current && html`<${QueryPage} about=${about} isShown=${current === "query"} />`}
     ${about && current === "suggestions" && html`<${JudgingPage} about=${about} />`}
     ${about && current === "entity" && html`<${EntityPage} key=${term} about=${about} term=${new URLSearchParams(`t=${term}`).get("t")} />`}

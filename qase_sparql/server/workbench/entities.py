@@ -54,6 +54,7 @@ def entity(state: EngineState, term: str) -> object:
 
 def _certain(state: EngineState, links: Ints) -> Row:
     terms, predicates = state.graph.terms, state.entailment.predicates
+    links = links[np.sort(np.unique(links, axis=0, return_index=True)[1])]  # a link to itself is found from both ends
     triples = ((terms[s], predicates[p], terms[o]) for s, p, o in links[:_MOST_CERTAIN].tolist())
     return {"total": len(links), "links": [[named(state, term) for term in triple] for triple in triples]}
 

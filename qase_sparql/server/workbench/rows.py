@@ -13,16 +13,11 @@ _MOST_VALUES = 5
 
 def named(state: EngineState, term: str) -> dict[str, str]:
     """`label` is what to call it, and `name` is for those who know the IRIs."""
-    labels = state.labels
+    labels, (iri, form) = state.labels, split_form(term)
     name = labels.say(term) if term.startswith('"') else shorten(term, state.prefixes)
-    iri, form = split_form(term)
     if term in state.entailment.predicate_ids:
-        return {
-            "term": iri,
-            "name": name,
-            "label": f"{label} {form}".strip() if (label := labels.beside(iri)) else name,
-        }
-    return {"term": term, "name": name, "label": labels.label(term) or name}
+        return {"term": iri, "name": name, "label": f"{labels.beside(iri) or labels.in_prose(iri)} {form}".strip()}
+    return {"term": term, "name": name, "label": labels.label(term) or labels.in_prose(term)}
 
 
 def action_of(verdict: Verdict | None) -> str:

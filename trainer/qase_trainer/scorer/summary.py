@@ -47,9 +47,10 @@ def _thresholds(
 ) -> Iterator[Threshold]:
     hits, misses = np.isin(examples.hiding_kinds, (SINGLY, WITH_TWINS)), ~examples.held_out & ~examples.from_history
 
-    def precision(rows: Bools) -> float:
-        """Each hit stands for k true links among the misses."""
-        return round(min(float(ratios[rows & hits].sum() / (examples.weights[rows & misses].sum() + 1)), 1), 3)
+    def precision(rows: Bools) -> float | None:
+        """Each hit stands for k true links among the misses. Where there are not that many, k is no measure."""
+        share = float(ratios[rows & hits].sum() / (examples.weights[rows & misses].sum() + 1))
+        return round(share, 3) if share <= 1 else None
 
     for low, high in zip(_THRESHOLDS.tolist(), _THRESHOLDS[1:], strict=False):
         above = scores >= low

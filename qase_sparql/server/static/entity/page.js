@@ -28,11 +28,11 @@ function Entity({ term, about }) {
       <dt><${Text} text=${predicate.label} title=${predicate.name} /></dt><dd><${Text} text=${text} /></dd>`)}
     </dl>
     <${Certain} id="stored" title="Stored" ...${found.stored} />
-    <${Certain} id="entailed" title="Entailed" ...${found.entailed} />
     <h3>Likely <span class="aside">These are guesses. ${about.keeps_verdicts && KEYS}</span></h3>
     ${!found.likely.length && html`<p class="aside">The model has no guess worth reading.</p>`}
     <div id="likely"><${Rows} rows=${found.likely} canJudge=${about.keeps_verdicts} /></div>
-    ${about.keeps_verdicts && html`<${Summary} about=${about} onChange=${() => setRevision(last => last + 1)} />`}`;
+    ${about.keeps_verdicts && html`<${Summary} about=${about} onChange=${() => setRevision(last => last + 1)} />`}
+    <${Certain} id="entailed" title="Entailed" ...${found.entailed} />`;
 }
 
 export function EntityPage({ about, term }) {

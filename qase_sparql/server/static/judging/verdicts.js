@@ -4,12 +4,13 @@ import { failure, write } from "../server.js";
 
 export const revision = signal(0);  // rises whenever the verdicts or the data may have changed
 export const unsaved = signal([]);  // the keys of the links whose verdicts are on their way
+export const lost = signal({ verdicts: [] });  // those that could not be saved, and why
 const otherTabs = new BroadcastChannel("qase-verdicts"), given = [], waiting = [];
 let saving = Promise.resolve();
 
 otherTabs.addEventListener("message", () => revision.value++);
 addEventListener("focus", () => revision.value++);
-addEventListener("beforeunload", event => unsaved.value.length && event.preventDefault());
+addEventListener("beforeunload", event => unsaved.value.length + lost.value.verdicts.length && event.preventDefault());
 
 export function announceChange() {
   revision.value++;
@@ -24,6 +25,7 @@ export async function append(lines) {
 
 // In order. Those given during one request go together in the next.
 function queue(key, line) {
+  lost.value = { ...lost.value, verdicts: lost.value.verdicts.filter(each => each.key !== key) };
   waiting.push({ key, line });
   unsaved.value = [...unsaved.value, key];
   saving = saving.then(async () => {
@@ -31,11 +33,13 @@ function queue(key, line) {
     try {
       if (sent.length) await append(sent.map(each => each.line).join(""));
     } catch (error) {
-      failure.value = `Not saved: ${sent.length === 1 ? "your last verdict" : `your last ${sent.length} verdicts`}. ${error.message}`;
+      lost.value = { verdicts: [...lost.value.verdicts, ...sent], cause: error.message };
     }
     unsaved.value = unsaved.value.slice(sent.length);
   });
 }
+
+export const saveAgain = () => lost.value.verdicts.forEach(({ key, line }) => queue(key, line));
 
 // `row.score` is the score that was shown.
 export function judge(row, action) {
