@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.running import wait_until
 
 PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 ROWS = ".links li"
@@ -17,11 +20,13 @@ expect.set_options(timeout=30_000)
 def launched(name="chromium"):
     if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on the PATH")
-    channel = {"channel": "moz-firefox"} if name == "firefox" else {}
+    options = {"executable_path": program} | ({"channel": "moz-firefox"} if name == "firefox" else {})
     with (
+        tempfile.TemporaryDirectory() as folder,
         sync_playwright() as playwright,
-        getattr(playwright, name).launch(executable_path=program, **channel) as browser,
+        getattr(playwright, name).launch(downloads_path=folder, **options) as browser,
     ):
+        browser.downloads = Path(folder)
         yield browser
 
 
@@ -69,9 +74,19 @@ def ask(page, query):
 
 
 def downloaded(page, name):
-    with page.expect_download() as download:
-        button(page, name).click()
-    return download.value.path().read_text()
+    """It watches the folder, since Firefox reports no event for a file that the page has made itself."""
+    before = set((folder := page.context.browser.downloads).iterdir())
+
+    def arrived():
+        return [
+            each
+            for each in set(folder.iterdir()) - before
+            if each.suffix not in (".part", ".crdownload") and each.stat().st_size
+        ]
+
+    button(page, name).click()
+    wait_until(arrived)
+    return arrived()[0].read_text()
 
 
 def keys_of(page):

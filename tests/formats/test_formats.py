@@ -70,6 +70,12 @@ def test_model_format_3_with_views():
     assert changed.score(BASE + "tool5", BASE + "platform", rdflib.Literal("Linux")) == pytest.approx(0.675, abs=0.005)
 
 
+def test_model_format_3_with_verdicts():
+    engine = Engine(HERE / "thesaurus.ttl", HERE / "model-3-verdicts.safetensors")
+    assert len(engine.model.verdicts) == 2
+    assert engine.score(BASE + "t9000", "http://www.w3.org/2004/02/skos/core#broader", BASE + "t103") < 0.01
+
+
 def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):
     folder = tmp_path / "qase-sparql" / "0.1.0"
     folder.mkdir(parents=True)

@@ -6,10 +6,11 @@ export const failure = signal("");
 export const isDown = signal(false);
 const returns = signal(0);  // how often the server has come back
 
-addEventListener("unhandledrejection", event => {
-  event.preventDefault();
-  if (event.reason?.name !== "AbortError") failure.value = event.reason?.message ?? String(event.reason);
-});
+function report(error) {
+  if (error?.name !== "AbortError") failure.value = error?.message ?? String(error);
+}
+
+addEventListener("unhandledrejection", event => (event.preventDefault(), report(event.reason)));
 
 async function waitForServer() {
   if (isDown.value) return;
@@ -46,7 +47,7 @@ export function useAnswer(name, asked, revision) {
   const [answer, setAnswer] = useState(null);
   useEffect(() => {
     const stop = new AbortController();
-    ask(name, asked, stop.signal).then(setAnswer);
+    ask(name, asked, stop.signal).then(setAnswer, report);
     return () => stop.abort();
   }, [name, JSON.stringify(asked), revision, returns.value]);
   return answer;
