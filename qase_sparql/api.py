@@ -26,6 +26,7 @@ from qase_sparql.store.rdflib_watch import GraphWatch
 from qase_sparql.store.repair import valid_iri
 from qase_sparql.store.sources import Sources, load
 from qase_sparql.store.sources.git import release_sources
+lazy from qase_sparql.engine.curation.check import Check  # it needs scipy
 
 Term = rdflib.term.Node | ox.NamedNode | ox.BlankNode | ox.Literal | str
 Namespaces = str | Sequence[str]
@@ -197,8 +198,6 @@ class Engine:
 
     def check(self, against: Sources, *, within: Namespaces = ()) -> Suggestions:
         """What the engine's data brings, compared with these earlier sources. A path may be REV:PATH in git."""
-        from qase_sparql.engine.curation.check import Check  # it needs scipy
-
         store, state = load(release_sources(against), self._merge_graphs), self._answerer.state
         old = LiveState(store, read_graph(store), self._live.trained, {}, state.device).answerer.state
         return Suggestions(Check(old, state, _listed_namespaces(within)).lists, None, state.labels)

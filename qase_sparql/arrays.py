@@ -1,15 +1,14 @@
 """Joins and groups on integer arrays, without Python loops."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-_Columns = TypeVar("_Columns")
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.floating[Any]]
+type Bools = NDArray[np.bool_]
 
 
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
@@ -70,7 +69,7 @@ def row_keys(columns: Iterable[Ints], length: int) -> Ints:
     return keys
 
 
-def joined(parts: Sequence[_Columns]) -> _Columns:
+def joined[Columns](parts: Sequence[Columns]) -> Columns:
     """Dataclasses whose fields are all arrays, as one."""
     return type(parts[0])(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 

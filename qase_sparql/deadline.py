@@ -21,7 +21,7 @@ class Deadline:
     def passed(self) -> bool:
         return time.monotonic() >= self._end
 
-    def share(self, fraction: float) -> "Deadline":
+    def share(self, fraction: float) -> Deadline:
         """An earlier deadline, for a step that may use this much of the time left."""
         return Deadline(self.remaining * fraction)
 

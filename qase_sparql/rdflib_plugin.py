@@ -30,7 +30,7 @@ from qase_sparql.store.rdflib_terms import from_rdflib
 _FUNCTION = rdflib.URIRef(SCORE_FUNCTION)
 _DECIMAL = rdflib.XSD.decimal
 _lock = threading.Lock()
-_registrations: list["Registration"] = []
+_registrations: list[Registration] = []
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ class Registration:
                     plugin.register("sparql", Processor, SPARQLProcessor.__module__, SPARQLProcessor.__name__)
                     operators.unregister_custom_function(_FUNCTION)
 
-    def __enter__(self) -> "Registration":
+    def __enter__(self) -> Registration:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -97,7 +97,7 @@ def _score(call: Any, bindings: Any) -> rdflib.Literal:
             terms = [_written(_evaluated(each, bindings)) for each in arguments]
             score = registration.live.answerer.state.score_as_decimal(*terms)
             return rdflib.Literal(score, datatype=_DECIMAL, normalize=False)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         pass
     raise SPARQLError("qase:score takes three bound terms, in a graph for which an engine is registered")
 

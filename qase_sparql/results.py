@@ -21,7 +21,7 @@ class QueryResult(Result):
 
     notes: tuple[str, ...] = ()
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """Literals become Python's values, and other terms strings. A graph gives its triples, and ASK one cell."""
         if self.type == "ASK":
             return _frame([[self.askAnswer]], ["ask"])
@@ -46,7 +46,7 @@ class Suggestions(Iterator[Suggestion]):
     def __next__(self) -> Suggestion:
         return next(self._unread)
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """All of the lines, whether read or not, with their terms' labels."""
         columns = [*(each.name for each in fields(Suggestion)), "subject_label", "predicate_label", "object_label"]
         return _frame([each.as_record(self._labels) for each in self._all()], columns)
@@ -58,7 +58,7 @@ def _plain(term: rdflib.term.Node | None) -> object:
     return term.n3() if isinstance(term, rdflib.BNode) else None if term is None else str(term)
 
 
-def _frame(rows: list[Any], columns: list[str]) -> "pandas.DataFrame":
+def _frame(rows: list[Any], columns: list[str]) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError:

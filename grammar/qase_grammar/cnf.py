@@ -66,7 +66,7 @@ class Rest:
 class Member:
     """One alternative in a clause: a link, a look-up in the store, or a nested graph."""
 
-    body: "Atom | Lookup | CnfGraph"
+    body: Atom | Lookup | CnfGraph
     negated: bool = False
 
     @cached_property
@@ -94,7 +94,7 @@ class CnfGraph:
     def variables(self) -> frozenset[str]:
         return frozenset().union(*(member.variables for clause in self.clauses for member in clause))
 
-    def with_terms(self, changed: Callable[[str], str]) -> "CnfGraph":
+    def with_terms(self, changed: Callable[[str], str]) -> CnfGraph:
         """With the text of its atoms and lookups changed. The rest stays as it is."""
 
         def body_of(old: Atom | Lookup | CnfGraph) -> Atom | Lookup | CnfGraph:

@@ -24,7 +24,7 @@ class Element:
     scope: frozenset[str] = frozenset()
     node: Part | None = None
     atom: Atom | None = None
-    arms: tuple[tuple["Element", ...], ...] = ()
+    arms: tuple[tuple[Element, ...], ...] = ()
     has_constant: bool = False
     triple: Atom | None = None  # of an atom, and of a pattern with one constant predicate
 

@@ -30,7 +30,7 @@ class SparqlError(ValueError):
         self.line, self.column = line, column
 
     @classmethod
-    def at(cls, token: Token, cause: str) -> "SparqlError":
+    def at(cls, token: Token, cause: str) -> SparqlError:
         return cls(cause, token.line, token.column)
 
 

@@ -1,12 +1,11 @@
 """Reading a syntax tree, and writing it back to text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
 
 from lark import Token, Tree
 
-Node: TypeAlias = Tree[Token]
-Part: TypeAlias = Node | Token
+type Node = Tree[Token]
+type Part = Node | Token
 
 _TIGHT = ("FUNCTION_N", "BNODE")
 

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -37,8 +38,6 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print(f"qase-sparql {version('qase-sparql')}")
         raise typer.Exit
 

@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from qase_sparql.errors import OptionError
+lazy from qase_sparql.store.sources.files import extension, read_text
+lazy from qase_sparql.store.sources.syntaxes import EXTENSIONS
 
 Command = Callable[..., None]
 
@@ -69,8 +71,6 @@ QueryFile = Annotated[Path | None, Option(help="A file that holds the query.")]
 
 
 def query_text(text: str | None, file: Path | None) -> str:
-    from qase_sparql.store.sources.files import read_text
-
     if text is not None and file is None:
         return text
     if file is not None and text is None:
@@ -80,9 +80,6 @@ def query_text(text: str | None, file: Path | None) -> str:
 
 def check_output(output: Path) -> None:
     """Before the long work, whose result would otherwise be lost."""
-    from qase_sparql.store.sources.files import extension
-    from qase_sparql.store.sources.syntaxes import EXTENSIONS
-
     if output.is_dir() or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
         raise OptionError(f"{output}: the output must be a file, in a folder that exists and can be written.")
     if output.exists() and extension(output) in (*EXTENSIONS, ".zip"):

@@ -3,13 +3,14 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+
+lazy from rich import progress
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
 
 from qase_sparql.cli.escaping import harmless
 from qase_trainer.runtime.progress import Progress
-
-if TYPE_CHECKING:
-    import rich.progress
 
 _WIDEST_PADDING = 60
 
@@ -25,8 +26,6 @@ def note(notes: Iterable[str]) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], file: TextIO | None = None) -> None:
     """Plain aligned columns: nothing is wrapped or cut, so a row stays one line for grep and less."""
-    from rich.cells import cell_len
-
     lines = [[harmless(cell) for cell in row] for row in [header, *rows]]
     widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -40,8 +39,6 @@ def working(description: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-
     with Console(stderr=True).status(description):
         yield
 
@@ -49,9 +46,6 @@ def working(description: str) -> Iterator[None]:
 @contextlib.contextmanager
 def progress_display(is_shown: bool = True) -> Iterator[Progress]:
     """A bar at a terminal, and nothing when piped."""
-    from rich import progress
-    from rich.console import Console
-
     columns = (
         progress.SpinnerColumn(),
         progress.TextColumn("{task.description}"),
@@ -67,7 +61,7 @@ def progress_display(is_shown: bool = True) -> Iterator[Progress]:
 class _ProgressBar(Progress):
     """Shows each stage of training in turn."""
 
-    def __init__(self, bar: "rich.progress.Progress") -> None:
+    def __init__(self, bar: progress.Progress) -> None:
         self._bar, self._task = bar, bar.add_task("Starting", total=None)
 
     def stage(self, description: str, steps: int) -> Callable[[], None]:

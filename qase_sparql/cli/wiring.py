@@ -28,6 +28,9 @@ from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.sources import load, source_files
 from qase_sparql.store.sources.git import release_files
+lazy from qase_sparql.models.compute.device import choose_device
+lazy from qase_sparql.store.remote.store import RemoteStore
+lazy from qase_trainer import train
 
 _TIME_FOR_TRAINING = 0.6
 
@@ -40,7 +43,7 @@ class Learning:
     text_model: str | None = None
 
     @classmethod
-    def of(cls, releases: list[str] | None, text_model: str | None, merge_graphs: bool) -> "Learning":
+    def of(cls, releases: list[str] | None, text_model: str | None, merge_graphs: bool) -> Learning:
         graphs = []
         for release in releases or ():
             with working("Loading an earlier release"):
@@ -67,8 +70,6 @@ def open_store(sources: list[Path] | None, endpoint: str | None, input_format: s
         raise OptionError("Give either SOURCE files or --endpoint.")
     if sources:
         return open_files(sources, input_format, merge_graphs)
-    from qase_sparql.store.remote.store import RemoteStore
-
     return RemoteStore(str(endpoint))
 
 
@@ -109,8 +110,6 @@ def model_for(
     if model_file and learning.key:
         raise OptionError("--history and --text-model are for training, and a --model is trained already.")
     if device == "cuda":
-        from qase_sparql.models.compute.device import choose_device
-
         choose_device(device)
     if not model_file:
         return _cached_model(store, graph, device, learning, deadline or Deadline(), needs_cones)
@@ -180,8 +179,6 @@ def _cached_model(
     once = " It is cached, so this happens once for this data."
     say(f"Training a model on {len(graph.links):,} links." + once * is_cached)
     with progress_display() as progress:
-        from qase_trainer import train
-
         model = train(
             graph,
             method="all" if needs_cones and not is_hurried else "cqd-a",

@@ -5,14 +5,11 @@ A *slot* is an entity with a relation: the question (source, relation, ?).
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy import sparse  # slow to import, and only the cones need it
 
 from qase_sparql.arrays import Bools, Ints, find, spread
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 _FEWEST_DIRECT_SLOTS = 1 << 24
 
@@ -44,10 +41,8 @@ class Adjacency:
         return np.bincount(self.sources, minlength=self.node_count)
 
     @cached_property
-    def matrix(self) -> "sparse.csr_array[np.float32]":
+    def matrix(self) -> sparse.csr_array[np.float32]:
         """How many links join each pair of nodes, in either direction."""
-        from scipy import sparse  # slow to import, and only the cones need it
-
         ones = np.ones(len(self.sources), np.float32)
         return sparse.csr_array((ones, (self.sources, self.targets)), shape=(self.node_count, self.node_count))
 

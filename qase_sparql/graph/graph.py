@@ -42,12 +42,12 @@ class Graph:
     fingerprint: str
     views: Views = field(default_factory=Views)
     category_count: int = 0
-    unviewed: "Graph | None" = None  # the same triples as they were read
+    unviewed: Graph | None = None  # the same triples as they were read
     replaced_links: Ints | None = None  # stored ones that make up a restriction, and so are not among `links`
-    underived: "Graph | None" = None  # the same graph, before links that follow from others were added as evidence
+    underived: Graph | None = None  # the same graph, before links that follow from others were added as evidence
 
     @property
-    def stated(self) -> "Graph":
+    def stated(self) -> Graph:
         """Without derived links."""
         return self.underived or self
 
@@ -116,7 +116,7 @@ class Graph:
     def links_of(self, predicate: int) -> Ints:
         return self.links[rows_of(self.links, predicate)]
 
-    def with_links(self, links: Ints) -> "Graph":
+    def with_links(self, links: Ints) -> Graph:
         """The same terms and literals, with these links in place of its own. They must be sorted by predicate."""
         return self if links is self.links else replace(self, links=links, underived=None)
 
@@ -130,13 +130,13 @@ class Graph:
     def has_links(self, links: Ints) -> Bools:
         return self.adjacency.contains(links[:, 0], 2 * links[:, 1], links[:, 2])
 
-    def without(self, predicates: Collection[str]) -> "Graph":
+    def without(self, predicates: Collection[str]) -> Graph:
         """Less the triples of these predicates, but with the same numbers and fingerprint."""
         gone = [self.predicate_ids[iri] for iri in predicates if iri in self.predicate_ids]
         links, values = (triples[~np.isin(triples[:, 1], gone)] for triples in (self.links, self.values))
         return replace(self, links=links, values=values) if gone else self
 
-    def links_from(self, other: "Graph") -> Ints:
+    def links_from(self, other: Graph) -> Ints:
         """The other graph's links between IRIs in this graph's numbers, less those with an unknown term."""
         entities = np.array([self.entity_id(iri) for iri in other.terms[: other.named_count]], np.int64)
         predicates = np.array([self.link_predicate_ids.get(iri, -1) for iri in other.predicates], np.int64)

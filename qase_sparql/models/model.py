@@ -55,12 +55,12 @@ class Model:
         return evidence_graph(graph, self.views, self.left_out)
 
     @classmethod
-    def absent(cls, graph: Graph, why: str) -> "Model":
+    def absent(cls, graph: Graph, why: str) -> Model:
         """In place of a model, for stored and entailed rows alone."""
         return cls.untrained(viewed(graph, link_views(graph)), why)
 
     @classmethod
-    def untrained(cls, graph: Graph, why: str) -> "Model":
+    def untrained(cls, graph: Graph, why: str) -> Model:
         """A model that predicts nothing."""
         count = graph.link_predicate_count
         return cls(
@@ -78,7 +78,7 @@ class Model:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
+    def load(cls, path: str | os.PathLike[str]) -> Model:
         metadata, arrays = read_file(Path(path))
         try:
             header = msgspec.convert(metadata, Header)

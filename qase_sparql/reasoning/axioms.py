@@ -25,7 +25,7 @@ class Role(NamedTuple):
     is_inverse: bool = False
 
     @property
-    def inverse(self) -> "Role":
+    def inverse(self) -> Role:
         return Role(self.predicate, not self.is_inverse)
 
 

@@ -33,7 +33,7 @@ class Route(NamedTuple):
     statements: tuple[Statement, ...] = ()
 
     @property
-    def inverse(self) -> "Route":
+    def inverse(self) -> Route:
         return Route(tuple(Segment(role.inverse, repeat) for role, repeat in reversed(self.segments)), self.statements)
 
 
@@ -45,7 +45,7 @@ class Derivation:
     pairs: Pairs
     route: Route  # which leads away from each pair's source
     ends_at_target: bool  # as a chain's route does
-    basis: "Basis"  # in which that route runs
+    basis: Basis  # in which that route runs
 
 
 @dataclass(frozen=True, eq=False)

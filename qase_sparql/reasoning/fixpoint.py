@@ -27,7 +27,7 @@ class Fixpoint:
     cut_chains: set[Statement]
 
     @classmethod
-    def of(cls, graph: Graph) -> "Fixpoint":
+    def of(cls, graph: Graph) -> Fixpoint:
         cut: set[Statement] = set()
         closure = _settled(Closure(graph, Basis(BUILT_IN, SameAs(NO_PAIRS, len(graph.terms)))), cut)
         # Whether the data obeys a domain is judged once, so that one domain cannot speak for another.

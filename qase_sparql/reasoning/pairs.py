@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+lazy from scipy import sparse  # slow to import, and few queries need it
+lazy from scipy.sparse.csgraph import connected_components
 
 from qase_sparql.arrays import Bools, Ints, distinct, find, run_starts, spread
 
@@ -25,11 +27,11 @@ class Pairs:
     keys: Ints
 
     @classmethod
-    def of(cls, sources: Ints, targets: Ints) -> "Pairs":
+    def of(cls, sources: Ints, targets: Ints) -> Pairs:
         return cls(distinct(sources * STRIDE + targets))
 
     @classmethod
-    def union(cls, parts: Iterable["Pairs"]) -> "Pairs":
+    def union(cls, parts: Iterable[Pairs]) -> Pairs:
         filled = [part for part in parts if len(part)]
         if len(filled) < 2:
             return filled[0] if filled else NO_PAIRS
@@ -47,16 +49,16 @@ class Pairs:
         return self.keys % STRIDE
 
     @cached_property
-    def reversed(self) -> "Pairs":
+    def reversed(self) -> Pairs:
         return Pairs.of(self.targets, self.sources)
 
     def as_list(self) -> list[tuple[int, int]]:
         return list(zip(self.sources.tolist(), self.targets.tolist(), strict=True))
 
-    def only(self, rows: Bools) -> "Pairs":
+    def only(self, rows: Bools) -> Pairs:
         return Pairs(self.keys[rows])
 
-    def without(self, other: "Pairs") -> "Pairs":
+    def without(self, other: Pairs) -> Pairs:
         return self.only(find(other.keys, self.keys) < 0)
 
     def contains(self, sources: Ints, targets: Ints) -> Bools:
@@ -74,7 +76,7 @@ class Pairs:
     def as_links(self, predicate: int) -> Ints:
         return np.column_stack([self.sources, np.full(len(self), predicate), self.targets])
 
-    def then(self, other: "Pairs", most: int = NO_LIMIT) -> "Pairs":
+    def then(self, other: Pairs, most: int = NO_LIMIT) -> Pairs:
         """(a, c) for each (a, b) of these and (b, c) of the other."""
         starts = other.sources.searchsorted(self.targets)
         counts = other.sources.searchsorted(self.targets, side="right") - starts
@@ -103,7 +105,7 @@ class Pairs:
                     queue.append(other)
         return before
 
-    def closure_from(self, starts: Ints, most: int = NO_LIMIT) -> "Pairs":
+    def closure_from(self, starts: Ints, most: int = NO_LIMIT) -> Pairs:
         """Each start with all that it reaches."""
         starts, reached = starts[find(self.sources, starts) >= 0], list[list[int]]()
         for start in starts.tolist():
@@ -116,15 +118,12 @@ class Pairs:
     @cached_property
     def components(self) -> Ints:
         """For each node up to the highest, a number that it shares with those that are on a cycle with it."""
-        from scipy import sparse  # slow to import, and few queries need it
-        from scipy.sparse.csgraph import connected_components
-
         size = int(max(self.sources.max(initial=0), self.targets.max(initial=0))) + 1
         matrix = sparse.csr_array((np.ones(len(self), bool), (self.sources, self.targets)), shape=(size, size))
         return np.asarray(connected_components(matrix, connection="strong")[1], np.int64)
 
     @cached_property
-    def on_cycles(self) -> "Pairs":
+    def on_cycles(self) -> Pairs:
         return self.only(self.components[self.sources] == self.components[self.targets]) if len(self) else self
 
 

@@ -18,7 +18,7 @@ _PIECE = 1 << 20
 BLANK_NODE_FUNCTION = "urn:qase:blank:"
 SCORE_FUNCTION = "urn:qase:score"
 
-Chunks = Generator[bytes, None, None]
+Chunks = Generator[bytes]
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class ForkServer:
                 self._pipe.send(None)
                 reduction.send_handle(self._pipe, theirs.fileno(), self._process.pid)
                 return _Worker(self._pipe.recv(), Connection(ours.detach()))
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 raise StoreError("The store's process has ended. Restart the server.") from None
 
     def kill(self, worker: _Worker) -> None:
@@ -121,7 +121,7 @@ class Pool:
             while not isinstance(message := self._receive(worker, call), Done):
                 yield message
             is_reusable = not message.must_be_replaced
-        except (EOFError, OSError):
+        except EOFError, OSError:
             cause = f"The request crashed the store, or needed more than {MEMORY_A_QUERY >> 30} GB of memory."
             raise TooCostlyError(cause) from None
         finally:

@@ -40,7 +40,8 @@ def test_every_list_is_json_too(records):
 
 
 TERMS = f"""{SCHEMA_PREFIXES} PREFIX x: <urn:x:>
-    :a skos:prefLabel "Mercury" ; skos:altLabel "Quicksilver" ; :p :z . :b rdfs:label "Mercury"@de, "Planet"@en ; :p :z .
+    :a skos:prefLabel "Mercury" ; skos:altLabel "Quicksilver" ; :p :z .
+    :b rdfs:label "Mercury"@de, "Planet"@en ; :p :z .
     :c rdfs:label "Venus" ; :p :z . :d rdfs:label "Venus" ; :p :z . x:e :p :z . :y :p :z ."""
 
 

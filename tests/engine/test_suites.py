@@ -56,7 +56,7 @@ def check(answerer, store, text):
         result = store.query(text)
         is_graph = isinstance(result, ox.QueryTriples)
         bare = result.serialize(format=ox.RdfFormat.N_TRIPLES if is_graph else ox.QueryResultsFormat.TSV)
-    except (SyntaxError, RuntimeError):
+    except SyntaxError, RuntimeError:
         return None
     plan, media_type = answerer.plan(text), "application/n-triples" if is_graph else TSV
     exact, hybrid = (answerer.answer(plan, Options(mode), media_type).body for mode in ("exact", "hybrid"))

@@ -36,6 +36,7 @@ from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.processes import ALONE, TrainingProcesses
 from qase_trainer.runtime.progress import SILENT, Progress
 from qase_trainer.scorer.training import ScorerTraining, Trained
+lazy from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
 
 _LEAST_SECONDS_FOR_CONES = 12  # most of it to import their libraries and fit the apertures
 _NUMBERS_A_SECOND = 600_000  # each of the entities' vectors adds to that
@@ -43,11 +44,11 @@ TrainedMethods = Literal["all", "cqd-a", "qase"]
 
 
 def train(
-    sources: "Sources | Graph",
+    sources: Sources | Graph,
     *,
     method: TrainedMethods = "all",
-    holdout: "Sources | None" = None,
-    history: "Sequence[Sources | Graph]" = (),
+    holdout: Sources | None = None,
+    history: Sequence[Sources | Graph] = (),
     text_model: str | os.PathLike[str] | None = None,
     missing: float | None = None,
     time_limit: float | None = None,
@@ -136,8 +137,6 @@ def _with_cones(run: TrainingContext, trained: Trained, deadline: Deadline) -> M
     least_seconds = _LEAST_SECONDS_FOR_CONES + trained.model.embedding.entities.size / _NUMBERS_A_SECOND
     if trained.first_fold is None or deadline.remaining < least_seconds:
         return trained.model
-    from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
-
     return replace(trained.model, cones=train_cones(run, *trained.first_fold, deadline))
 
 

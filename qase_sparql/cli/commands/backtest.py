@@ -10,6 +10,15 @@ from typer import Argument, Option
 from qase_sparql.cli import parameters
 from qase_sparql.cli.escaping import harmless
 from qase_sparql.cli.terminal import note, print_table, progress_display, working
+lazy from qase_sparql.cli import backtest_text, wiring
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.engine.state.engine_state import EngineState
+lazy from qase_sparql.output import write_atomically
+lazy from qase_sparql.report.page import TEMPLATES
+lazy from qase_sparql.store.sources import load
+lazy from qase_sparql.store.sources.git import release_files
+lazy from qase_trainer import train
+lazy from qase_trainer.evaluation import backtest as testing
 
 _RELEASE = "A file or folder, or REV:PATH in git."
 
@@ -34,16 +43,6 @@ def backtest(
     qase-sparql backtest v1.0:thesaurus.ttl thesaurus.ttl
     qase-sparql backtest 2025.ttl 2026.ttl --history 2024.ttl --report backtest.html
     """
-    from qase_sparql.cli import backtest_text, wiring
-    from qase_sparql.cli.verdict_files import VerdictsChoice
-    from qase_sparql.engine.state.engine_state import EngineState
-    from qase_sparql.output import write_atomically
-    from qase_sparql.report.page import TEMPLATES
-    from qase_sparql.store.sources import load
-    from qase_sparql.store.sources.git import release_files
-    from qase_trainer import train
-    from qase_trainer.evaluation import backtest as testing
-
     if report:
         parameters.check_output(report)
     judged = VerdictsChoice(verdicts, no_verdicts).read()

@@ -8,6 +8,12 @@ from typer import Exit, Option
 from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import note, print_table, say, working
 from qase_sparql.errors import QaseError
+lazy from qase_sparql.cli import check_text, listing, wiring
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.engine.answering.live import LiveState
+lazy from qase_sparql.engine.curation.check import Check
+lazy from qase_sparql.store.sources import load
+lazy from qase_sparql.store.sources.git import release_files
 
 _HAS_FINDINGS, _ERROR = 1, 2
 
@@ -43,13 +49,6 @@ def check(
     qase-sparql check thesaurus.ttl --against HEAD:thesaurus.ttl
     qase-sparql check thesaurus.ttl --against main:thesaurus.ttl --fail-on contradiction --format markdown
     """
-    from qase_sparql.cli import check_text, listing, wiring
-    from qase_sparql.cli.verdict_files import VerdictsChoice
-    from qase_sparql.engine.answering.live import LiveState
-    from qase_sparql.engine.curation.check import Check
-    from qase_sparql.store.sources import load
-    from qase_sparql.store.sources.git import release_files
-
     try:
         judged = VerdictsChoice(verdicts, no_verdicts).read()
         store = wiring.open_files(sources, input_format, merge_graphs)

@@ -10,6 +10,14 @@ from typer import Option
 from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import note, print_table, progress_display
 from qase_sparql.errors import OptionError
+lazy from qase_sparql.cli import wiring
+lazy from qase_sparql.cli.summary import print_summary
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.engine.planning.options import Options
+lazy from qase_sparql.output import write_atomically
+lazy from qase_sparql.report.page import model_page
+lazy from qase_trainer.evaluation import queries as test_queries
+lazy from qase_trainer.evaluation.cases import read_cases, sample_cases, usable_links
 
 
 def evaluate(
@@ -40,15 +48,6 @@ def evaluate(
     \b
     qase-sparql evaluate train.ttl --model music.qase --test test.ttl
     """
-    from qase_sparql.cli import wiring
-    from qase_sparql.cli.summary import print_summary
-    from qase_sparql.cli.verdict_files import VerdictsChoice
-    from qase_sparql.engine.planning.options import Options
-    from qase_sparql.output import write_atomically
-    from qase_sparql.report.page import model_page
-    from qase_trainer.evaluation import queries as test_queries
-    from qase_trainer.evaluation.cases import read_cases, sample_cases, usable_links
-
     options = Options(method=method).updated({"min_score": min_score})
     if report:
         parameters.check_output(report)

@@ -8,6 +8,10 @@ from typer import Argument, Option
 
 from qase_sparql.cli import parameters
 from qase_sparql.cli.escaping import harmless
+lazy from qase_grammar.vocabulary import Vocabulary
+lazy from qase_sparql.cli import wiring
+lazy from qase_sparql.engine.answering.outline import Outline
+lazy from qase_sparql.engine.planning.plan import Plan
 
 
 def explain(
@@ -26,11 +30,6 @@ def explain(
     qase-sparql explain music.ttl --query-file writers.rq
     qase-sparql explain --query-file writers.rq --format dot | dot -Tsvg > writers.svg
     """
-    from qase_grammar.vocabulary import Vocabulary
-    from qase_sparql.cli import wiring
-    from qase_sparql.engine.answering.outline import Outline
-    from qase_sparql.engine.planning.plan import Plan
-
     text = parameters.query_text(text, query_file)
     state = wiring.without_model(wiring.open_files(sources or [], input_format, merge_graphs))
     outline = Outline(Plan(text, state.prefixes, state.vocabulary if sources else Vocabulary()), state.prefixes)

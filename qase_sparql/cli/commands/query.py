@@ -8,6 +8,14 @@ from typer import Option
 from qase_sparql.cli import parameters
 from qase_sparql.cli.escaping import as_spreadsheet_text, escaped, escaped_in_xml
 from qase_sparql.cli.terminal import note, print_table
+lazy from qase_grammar.vocabulary import Vocabulary
+lazy from qase_sparql.cli import wiring
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.engine.answering.answerer import Answerer
+lazy from qase_sparql.engine.planning.options import Options
+lazy from qase_sparql.engine.planning.plan import Plan
+lazy from qase_sparql.engine.state.engine_state import default_prefixes
+lazy from qase_sparql.store.terms import is_iri, readable
 
 _FOR_ROWS = {
     "table": "text/tab-separated-values",
@@ -48,15 +56,6 @@ def query(
     qase-sparql query music.ttl --query 'SELECT ?who { :Some_Song :writer ?who }'
     qase-sparql query music.ttl --query-file writers.rq --min-score 0.2 --explain
     """
-    from qase_grammar.vocabulary import Vocabulary
-    from qase_sparql.cli import wiring
-    from qase_sparql.cli.verdict_files import VerdictsChoice
-    from qase_sparql.engine.answering.answerer import Answerer
-    from qase_sparql.engine.planning.options import Options
-    from qase_sparql.engine.planning.plan import Plan
-    from qase_sparql.engine.state.engine_state import default_prefixes
-    from qase_sparql.store.terms import is_iri, readable
-
     options = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
     text = parameters.query_text(text, query_file)
     store = wiring.open_store(sources, endpoint, input_format, merge_graphs)

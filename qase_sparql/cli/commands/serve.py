@@ -9,6 +9,9 @@ from typer import Option
 
 from qase_sparql.cli import parameters
 from qase_sparql.errors import QaseError
+lazy from qase_sparql.cli import serving, wiring
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.engine.planning.options import Options
 
 
 def serve(
@@ -59,10 +62,6 @@ def serve(
     """
     if not hasattr(os, "fork") or not all(map(_can_import, ("fcntl", "resource"))):
         raise QaseError("serve needs a system that can fork, such as Linux, macOS or WSL. Other commands work here.")
-    from qase_sparql.cli import serving, wiring
-    from qase_sparql.cli.verdict_files import VerdictsChoice
-    from qase_sparql.engine.planning.options import Options
-
     defaults = Options(top_k=top_k, method=method, explain=explain).updated({"mode": mode, "min_score": min_score})
     data = serving.Data(sources or [], input_format, endpoint, store, allow_updates, merge_graphs)
     access = serving.Access(host, port, tuple(allow_host or ()), tuple(cors or ()), tuple(allow_service or ()))

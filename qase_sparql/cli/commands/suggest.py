@@ -8,6 +8,12 @@ from typer import Option
 from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import progress_display
 from qase_sparql.errors import OptionError
+lazy from qase_sparql.cli import listing, wiring
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.deadline import Deadline
+lazy from qase_sparql.engine.curation.lists import listed
+lazy from qase_sparql.engine.curation.wanted import Wanted
+lazy from qase_sparql.engine.planning.options import Options
 
 Subject = Annotated[str | None, Option(metavar="TERM", help="Only links from this entity: its IRI or its label.")]
 Predicate = Annotated[str | None, Option(metavar="TERM", help="Only links with this predicate.")]
@@ -48,13 +54,6 @@ def _command(
         input_format: parameters.InputFormat = None,
         merge_graphs: parameters.MergeGraphs = True,
     ) -> None:
-        from qase_sparql.cli import listing, wiring
-        from qase_sparql.cli.verdict_files import VerdictsChoice
-        from qase_sparql.deadline import Deadline
-        from qase_sparql.engine.curation.lists import listed
-        from qase_sparql.engine.curation.wanted import Wanted
-        from qase_sparql.engine.planning.options import Options
-
         lowest, deadline = Options().updated({"min_score": min_score}).min_score, Deadline(time_limit)
         if entailed and accepted:
             raise OptionError("Give either --entailed or --accepted.")

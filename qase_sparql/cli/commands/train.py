@@ -9,6 +9,16 @@ from typer import Option
 from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import progress_display, say
 from qase_sparql.deadline import Deadline
+lazy from qase_sparql.cli import wiring
+lazy from qase_sparql.cli.summary import print_summary
+lazy from qase_sparql.cli.verdict_files import VerdictsChoice
+lazy from qase_sparql.engine.state.engine_state import EngineState, default_prefixes
+lazy from qase_sparql.graph.labels import Labels, user_languages
+lazy from qase_sparql.models.compute.device import choose_device
+lazy from qase_sparql.models.verdicts.lines import teaching_lines
+lazy from qase_sparql.store.sources import load
+lazy from qase_trainer import training
+lazy from qase_trainer.runtime.processes import joined_processes
 
 _SECONDS_TO_SAVE_AND_EXIT = 1
 _ENTITIES_SAVED_A_SECOND = 50_000
@@ -41,14 +51,6 @@ def train(
     torchrun --nproc-per-node 4 -m qase_sparql train large.nt --output large.qase
     """
     deadline = Deadline(time_limit)
-    from qase_sparql.cli import wiring
-    from qase_sparql.cli.summary import print_summary
-    from qase_sparql.cli.verdict_files import VerdictsChoice
-    from qase_sparql.engine.state.engine_state import EngineState, default_prefixes
-    from qase_sparql.graph.labels import Labels, user_languages
-    from qase_sparql.models.verdicts.lines import teaching_lines
-    from qase_sparql.store.sources import load
-
     if output:
         parameters.check_output(output)
     else:
@@ -60,10 +62,6 @@ def train(
     prefixes = default_prefixes(store, graph)
     del store  # on a large graph it holds gigabytes
     to_save = _SECONDS_TO_SAVE_AND_EXIT + graph.entity_count / _ENTITIES_SAVED_A_SECOND
-    from qase_sparql.models.compute.device import choose_device
-    from qase_trainer import training
-    from qase_trainer.runtime.processes import joined_processes
-
     with joined_processes(choose_device(device)) as processes, progress_display(processes.leads) as progress:
         model = training.train(
             graph,

@@ -7,6 +7,9 @@ from typer import Option
 
 from qase_sparql.cli import parameters
 from qase_sparql.cli.terminal import say
+lazy from qase_sparql.cli import wiring
+lazy from qase_sparql.output import write_atomically
+lazy from qase_trainer import tuning
 
 
 def tune(
@@ -28,9 +31,6 @@ def tune(
     qase-sparql tune music.ttl --trials 20 --output music.toml
     qase-sparql train music.ttl --config music.toml
     """
-    from qase_sparql.cli import wiring
-    from qase_sparql.output import write_atomically
-    from qase_trainer import tuning
 
     def report(number: int, quality: float, settings: tuning.Settings) -> None:
         say(f"Trial {number} of {trials}{'' if settings else ', the defaults'}: macro F1 {quality:.3f}")

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +13,7 @@ from qase_sparql.graph.views import viewed
 from qase_sparql.models.model import Model
 from qase_sparql.models.verdicts.lines import Verdicts
 from qase_sparql.store.base import Store
-
-if TYPE_CHECKING:
-    from qase_sparql.models.refresh.refresher import ModelRefresher
+lazy from qase_sparql.models.refresh.refresher import ModelRefresher  # only now is torch needed
 
 
 class LiveState:
@@ -39,14 +36,12 @@ class LiveState:
         refresher = self._start(trained, graph) if graph.fingerprint != trained.fingerprint else None
         self._publish(store, graph, trained, refresher)
 
-    def _start(self, trained: Model, graph: Graph, deadline: Deadline | None = None) -> "ModelRefresher | None":
+    def _start(self, trained: Model, graph: Graph, deadline: Deadline | None = None) -> ModelRefresher | None:
         if not trained.adapter:
             return None
-        from qase_sparql.models.refresh.refresher import ModelRefresher  # only now is torch needed
-
         return ModelRefresher.start(trained, graph, self._device, deadline)
 
-    def _publish(self, store: Store, graph: Graph, trained: Model, refresher: "ModelRefresher | None") -> None:
+    def _publish(self, store: Store, graph: Graph, trained: Model, refresher: ModelRefresher | None) -> None:
         model = refresher.model if refresher else trained
         if not trained.adapter and graph.fingerprint != trained.fingerprint:
             model = Model.absent(graph, trained.report.notes[0])

@@ -127,7 +127,7 @@ class Merge:
         selection = self._selection
         if rest.is_empty and selection.is_plain:
             columns = [self._prediction.cells(solutions.table.column(name)[numbers]) for name in selection.own_columns]
-            return list(map(Row, map("\t".join, zip(*columns, strict=True)), numbers.tolist()))
+            return list(map(Row, map("\t".join, zip(*columns, strict=True)), numbers.tolist(), strict=True))
         return best_first(self._select(self._pattern(rest, solutions, numbers), ordered=False))
 
     def _pattern(self, rest: Rest, solutions: Solutions, numbers: Ints) -> str:

@@ -9,6 +9,7 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.engine.curation.contradictions import ContradictoryTriples
 from qase_sparql.engine.curation.link_list import Suggestion
 from qase_sparql.engine.state.engine_state import EngineState
+lazy from qase_sparql.engine.curation.unlikely import UnlikelyLinks  # it needs torch
 
 Stage = Callable[[str, int], Callable[[], None]]  # starts a stage of so many steps, and gives what to call after each
 
@@ -22,8 +23,6 @@ class Audit(ContradictoryTriples):
         super().__init__(state)
         self.notes = state.model.report.notes
         if state.model.adapter:
-            from qase_sparql.engine.curation.unlikely import UnlikelyLinks  # it needs torch
-
             self._unlikely = UnlikelyLinks(state, deadline, stage)
             unlikely = self._unlikely.matching([], 0)
             unlikely = unlikely.only(~unlikely.are_among(self.links))

@@ -115,7 +115,7 @@ class LinkList:
         return best
 
     def first(self, limit: int | None) -> Iterator[Suggestion]:
-        return map(self._suggestion, self.links[:limit].tolist(), self.scores.tolist())
+        return map(self._suggestion, self.links[:limit].tolist(), self.scores[:limit].tolist(), strict=True)
 
     def reason(self, link: list[int]) -> str:
         return self._state.explainer.of_link(*link).text

@@ -11,6 +11,7 @@ from qase_sparql.engine.curation.suggest import AcceptedLinks, EntailedLinks, Pr
 from qase_sparql.engine.curation.wanted import Wanted, own_entities
 from qase_sparql.engine.planning.options import MinScore
 from qase_sparql.engine.state.engine_state import EngineState
+lazy from qase_sparql.engine.curation.gaps import Gaps  # it needs scipy
 
 ListName = Literal["suggest", "entailed", "accepted", "gaps", "duplicates", "contradictions", "audit"]
 _PLAIN = {
@@ -34,8 +35,6 @@ def listed(
     is_own = own_entities(state, wanted.within)
     found: LinkList
     if name == "gaps":
-        from qase_sparql.engine.curation.gaps import Gaps  # it needs scipy
-
         found = Gaps(state)
     elif name == "audit":
         found = Audit(state, deadline or Deadline(), stage)

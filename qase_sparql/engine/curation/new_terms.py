@@ -22,7 +22,7 @@ _NEARLY_ALL = 0.8
 _NUMBERED = re.compile(r"(<.*[/#:][A-Za-z]*[_-]?)(\d+)>")
 
 
-def usual_kinds(state: EngineState) -> list["TermKind"]:
+def usual_kinds(state: EngineState) -> list[TermKind]:
     """The largest first."""
     graph = state.graph
     kinds = Kinds(graph, namespaces(graph), state.links.is_deprecated)

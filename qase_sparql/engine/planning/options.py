@@ -41,7 +41,7 @@ class Options:
         """Whether a step of the search may reach a great many entities."""
         return self.may_guess and (self.min_score == "auto" or self.min_score < 0.05 or self.method == "qase")
 
-    def updated(self, values: Mapping[str, object]) -> "Options":
+    def updated(self, values: Mapping[str, object]) -> Options:
         """With these values, each given as itself or as text. None keeps the present value."""
         changes = {name: _read(name, value) for name, value in values.items() if value is not None}
         return replace(self, **changes) if changes else self
@@ -58,6 +58,6 @@ def _read(name: str, value: object) -> Any:
             return text
         if name == "explain":
             return _TRUTH[text]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         pass
     raise OptionError(f"{name} must be {_EXPECTED[name]}, not {str(value)[:40]!r}.")

@@ -32,7 +32,7 @@ class Translation:
     predicates: tuple[str, ...]  # all that the group names
 
     @classmethod
-    def of(cls, group: Node, graph: CnfGraph, translator: Translator) -> "Translation":
+    def of(cls, group: Node, graph: CnfGraph, translator: Translator) -> Translation:
         verbs = (found.children[0] for found in descendants(group, "property"))
         named = dict.fromkeys(str(token) for verb in verbs for token in tokens(verb) if token.type == "IRI")
         return cls(graph, tuple(translator.stored_only), tuple(named))
@@ -83,7 +83,7 @@ class Plan:
         """After blanks were put in the tree."""
         self.text = write(self.tree)
 
-    def filled(self, written: str, constants: Sequence[str]) -> "Plan":
+    def filled(self, written: str, constants: Sequence[str]) -> Plan:
         """This plan for the query that has these in its blanks. The two share all that is worked out later."""
         plan = object.__new__(Plan)
         shared = {"selection": self.selection, "row": self.row, "seed": self.seed}

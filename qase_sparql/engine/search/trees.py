@@ -24,7 +24,7 @@ class _Node:
     """A node of the query's tree, with all that lies below it."""
 
     kind: int
-    branches: tuple[tuple[int, "_Node"], ...] = ()  # each with the relation that leads from it to here
+    branches: tuple[tuple[int, _Node], ...] = ()  # each with the relation that leads from it to here
     entities: Ints | int = 0  # an anchor's: one for all seeds, or one for each
     used: frozenset[int] = frozenset()  # the ids of the clauses that it accounts for
 

@@ -19,11 +19,11 @@ class Bindings:
     assumed: Ints  # [rows, any]: keys of predicted links, NONE, or below that, keys of entailed links
 
     @classmethod
-    def certain(cls, columns: Mapping[str, Ints], length: int) -> "Bindings":
+    def certain(cls, columns: Mapping[str, Ints], length: int) -> Bindings:
         return cls(columns, np.ones(length), np.empty((length, 0), dtype=np.int64))
 
     @classmethod
-    def stack(cls, tables: Sequence["Bindings"]) -> "Bindings":
+    def stack(cls, tables: Sequence[Bindings]) -> Bindings:
         """One table, with NONE where a row leaves a variable unbound."""
         if len(tables) <= 1:
             return tables[0] if tables else cls.certain({}, 0)
@@ -42,17 +42,17 @@ class Bindings:
     def column(self, name: str) -> Ints:
         return self.columns[name] if name in self.columns else np.full(len(self), NONE)
 
-    def take(self, rows: Ints | Bools | slice) -> "Bindings":
+    def take(self, rows: Ints | Bools | slice) -> Bindings:
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Bindings(columns, self.scores[rows], self.assumed[rows])
 
-    def with_column(self, name: str, values: Ints) -> "Bindings":
+    def with_column(self, name: str, values: Ints) -> Bindings:
         return Bindings({**self.columns, name: values}, self.scores, self.assumed)
 
     def keys(self, names: Collection[str]) -> Ints:
         return row_keys((self.column(name) for name in names), len(self))
 
-    def best_by(self, names: Collection[str], remembered: Ints | None = None) -> "Bindings":
+    def best_by(self, names: Collection[str], remembered: Ints | None = None) -> Bindings:
         """Drops the other variables, and keeps the best of the rows that agree on these and on `remembered`."""
         columns = {name: column for name, column in self.columns.items() if name in names}
         table = replace(self, columns=columns)

@@ -21,16 +21,16 @@ class Edges:
     lacks_entailed: bool = False  # whether there are entailed links that it had no room for
 
     @classmethod
-    def of(cls, keys: Ints, scores: Floats, is_entailed: Bools | None = None) -> "Edges":
+    def of(cls, keys: Ints, scores: Floats, is_entailed: Bools | None = None) -> Edges:
         order = np.argsort(keys, kind="stable")
         sources, targets = np.divmod(keys[order], STRIDE)
         return cls(keys[order], sources, targets, scores[order], None if is_entailed is None else is_entailed[order])
 
-    def take(self, rows: Ints) -> "Edges":
+    def take(self, rows: Ints) -> Edges:
         """Of edges with no entailed link."""
         return Edges(self.keys[rows], self.sources[rows], self.targets[rows], self.scores[rows])
 
-    def with_entailed(self, entailed: Pairs | None, matches: Matches) -> "Edges":
+    def with_entailed(self, entailed: Pairs | None, matches: Matches) -> Edges:
         """An entailed link is never a predicted one too."""
         if entailed is None or not len(entailed):
             return replace(self, lacks_entailed=entailed is None)

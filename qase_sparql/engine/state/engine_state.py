@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -34,9 +33,7 @@ from qase_sparql.store.terms import (
     shorten,
     split_form,
 )
-
-if TYPE_CHECKING:
-    from qase_sparql.models.cones.predictor import ConePredictor
+lazy from qase_sparql.models.cones.predictor import ConePredictor  # only now is torch needed
 
 NAMESPACE = "urn:qase:"
 _CACHED_LOOKUPS = 256
@@ -72,19 +69,19 @@ class EngineState:
         self.model = replace(model, report=less_settled(model.report, model.table, self.entailment))
         self.links = LinkIndex(self.entailment, self.model)
 
-    def with_verdicts(self, verdicts: Verdicts) -> "EngineState":
+    def with_verdicts(self, verdicts: Verdicts) -> EngineState:
         """Quick, since it shares all that they do not change."""
         state = self._copy()
         state._judge(verdicts)
         return state
 
-    def in_languages(self, languages: tuple[str, ...]) -> "EngineState":
+    def in_languages(self, languages: tuple[str, ...]) -> EngineState:
         """With labels and reasons for a reader of these."""
         state = self._copy()
         state.languages = languages
         return state
 
-    def _copy(self) -> "EngineState":
+    def _copy(self) -> EngineState:
         state = copy.copy(self)
         vars(state).pop("explainer", None)
         return state
@@ -115,9 +112,7 @@ class EngineState:
         return Explainer(self.links, self.evidence_graph, self.labels)
 
     @cached_property
-    def cones(self) -> "ConePredictor":
-        from qase_sparql.models.cones.predictor import ConePredictor  # only now is torch needed
-
+    def cones(self) -> ConePredictor:
         assert self.model.cones
         return ConePredictor(self.model.cones, self.model.calibration, self.evidence_graph.adjacency, self.device)
 

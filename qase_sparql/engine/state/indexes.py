@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING
 
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.labels import Labels
 from qase_sparql.graph.names import NameIndex
 from qase_sparql.models.model import Model
-
-if TYPE_CHECKING:
-    from qase_sparql.models.duplicates import Duplicates
-    from qase_sparql.models.verdicts.applying import VerdictApplier
+lazy from qase_sparql.models.duplicates import Duplicates  # it needs scipy
+lazy from qase_sparql.models.verdicts.applying import VerdictApplier  # it needs scipy
 
 
 class Indexes:
@@ -26,13 +23,9 @@ class Indexes:
         return NameIndex(self._graph)
 
     @cached_property
-    def duplicates(self) -> "Duplicates":
-        from qase_sparql.models.duplicates import Duplicates  # it needs scipy
-
+    def duplicates(self) -> Duplicates:
         return Duplicates(self._graph.unviewed or self._graph)  # an IRI has the same number in both
 
     @cached_property
-    def verdict_applier(self) -> "VerdictApplier":
-        from qase_sparql.models.verdicts.applying import VerdictApplier  # it needs scipy
-
+    def verdict_applier(self) -> VerdictApplier:
         return VerdictApplier(self._model, self._graph)

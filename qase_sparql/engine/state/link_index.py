@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from qase_sparql.models.scoring.table import LEAST_WORTH_LISTING
 from qase_sparql.reasoning.entailment import Entailment
 from qase_sparql.reasoning.pairs import NO_PAIRS, STRIDE
 
-_Scores = TypeVar("_Scores", float, Floats)
 _LEAST_SHARE = 1e-26  # of the floor, so that no link is ruled out by rounding
 _TO_ITSELF = 0.001  # lowers a link from an entity to itself, which an embedding scores high for no reason
 # Each has an index of its own, so that a default query does not wade through unlikely links.
@@ -90,11 +89,13 @@ class LinkIndex:
             self._possible[relation] = is_possible[: self.graph.named_count]
         return self._possible[relation]
 
-    def _tail(self, relation: int, embedding_scores: _Scores, exp: Callable[[Any], Any] = np.exp) -> _Scores:
+    def _tail[Scores: (float, Floats)](
+        self, relation: int, embedding_scores: Scores, exp: Callable[[Any], Any] = np.exp
+    ) -> Scores:
         """Rises with the embedding's score, and never reaches the table's floor. For one score or for many."""
         excess = embedding_scores - self._tail_offsets[relation // 2]
         above = (excess + abs(excess)) / 2
-        scores: _Scores = (exp(excess - above) + above / (1 + above) + _LEAST_SHARE) * (0.49 * self.table.floor)
+        scores: Scores = (exp(excess - above) + above / (1 + above) + _LEAST_SHARE) * (0.49 * self.table.floor)
         return scores
 
     def tail_scores(self, sources: Ints, relation: int) -> Floats:

@@ -14,7 +14,7 @@ class Effort:
     share: float = 1  # below 1 for a large graph or a short time
 
     @classmethod
-    def affordable(cls, links: int, core_seconds: float = math.inf) -> "Effort":
+    def affordable(cls, links: int, core_seconds: float = math.inf) -> Effort:
         """In steps, so that a run that is started again arrives at the same one."""
         # The cost falls with about the root of the share.
         in_time = (_LINKS_A_CORE_SECOND * max(core_seconds, 1) / max(links, 1)) ** 2

@@ -30,7 +30,7 @@ class Embedding:
         return {"entities": self.entities, "relations": self.relations}
 
     @classmethod
-    def mean_of(cls, members: Sequence["Embedding"]) -> "Embedding":
+    def mean_of(cls, members: Sequence[Embedding]) -> Embedding:
         """The embedding whose score is the mean of the members' scores."""
         scale = np.float32(len(members) ** (-1 / 3))
         return cls(
@@ -70,7 +70,7 @@ class Embedding:
             scores[part] = np.einsum("ij,ij->i", queries(sources[part], relation), self.entities[targets[part]])
         return scores
 
-    def with_newcomers(self, known: Bools, links: Ints) -> "Embedding":
+    def with_newcomers(self, known: Bools, links: Ints) -> Embedding:
         """Places each entity that was not trained where its links to trained ones point."""
         sources, relations, targets = both_ways(links).T
         informative = known[sources] & ~known[targets]

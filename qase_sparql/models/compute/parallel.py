@@ -3,19 +3,17 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _MOST_THREADS = 8
 
 
 class ShareOut(Protocol):
     """Does the work for each item, on several threads or processes."""
 
-    def __call__(self, work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    def __call__[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """The results, in the order of the items."""
 
 
@@ -23,12 +21,12 @@ def usable_cores() -> int:
     return min(torch.get_num_threads(), os.cpu_count() or 1, _MOST_THREADS)
 
 
-def one_by_one(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+def one_by_one[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """For work that is itself one of several in parallel."""
     return list(map(work, items))
 
 
-def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+def in_parallel[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """One item a core. Splitting each operation across the cores instead gains little, and stalls under load."""
     threads = torch.get_num_threads()
 

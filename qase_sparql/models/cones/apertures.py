@@ -76,7 +76,7 @@ class Apertures(nn.Module):
             self.last_bias = nn.Parameter(torch.tensor([-3.0]))
 
     @classmethod
-    def of(cls, arrays: Mapping[str, Floats]) -> "Apertures":
+    def of(cls, arrays: Mapping[str, Floats]) -> Apertures:
         with torch.random.fork_rng([]):
             apertures = cls(len(arrays["relations"]), "first" in arrays)
         apertures.load_state_dict({name: torch.tensor(arrays[name]) for name in apertures.state_dict()})

@@ -48,7 +48,7 @@ class GraphBatch:
     depth: int
 
     @classmethod
-    def of(cls, groups: Sequence[Queries], device: torch.device) -> "GraphBatch":
+    def of(cls, groups: Sequence[Queries], device: torch.device) -> GraphBatch:
         kinds = np.concatenate([np.tile(group.shape.kinds, len(group)) for group in groups])
         parents = np.concatenate([np.tile(group.shape.parents, len(group)) for group in groups])
         targets, inner = np.flatnonzero(parents < 0), np.flatnonzero(parents >= 0)

@@ -46,7 +46,7 @@ class Queries:
     def __len__(self) -> int:
         return len(self.entities)
 
-    def take(self, rows: Ints | slice) -> "Queries":
+    def take(self, rows: Ints | slice) -> Queries:
         return Queries(self.shape, self.entities[rows], self.relations[rows])
 
     @property
@@ -58,7 +58,7 @@ class Queries:
                 (groups if (self.relations[:1, node] == SAME).any() else found).append(node)
         return found
 
-    def subtree(self, root: int) -> "Queries":
+    def subtree(self, root: int) -> Queries:
         """The queries whose target is this node."""
         nodes = [root]
         for node in nodes:  # the list grows as it is read
@@ -67,7 +67,7 @@ class Queries:
         shape = Shape(tuple(self.shape.kinds[node] for node in nodes), parents)
         return Queries(shape, self.entities[:, nodes], self.relations[:, nodes])
 
-    def branch(self, node: int) -> "Queries":
+    def branch(self, node: int) -> Queries:
         """The queries that reach the target through this node alone."""
         tree = self.subtree(node)
         shape = Shape((ALL_OF, *tree.shape.kinds), (-1, *(parent + 1 for parent in tree.shape.parents)))

@@ -33,7 +33,7 @@ class Candidates:
         by_name, by_identifier = similar_names(names), self.context.facts.with_one_identifier()
         pairs = np.concatenate([names.entities[by_name], by_identifier])
         rows = np.concatenate([by_name, names.first_rows[by_identifier]])
-        likeness = np.fromiter(map(self.likeness_of, *rows.T.tolist()), np.int64, len(rows))
+        likeness = np.fromiter(map(self.likeness_of, *rows.T.tolist(), strict=True), np.int64, len(rows))
         by_other_name = np.append(~names.is_main, False)[rows].any(axis=1)
 
         # A pair is judged by its closest names, and by its main names if those are nearly as close.

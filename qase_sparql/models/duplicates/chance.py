@@ -1,13 +1,11 @@
 """From a pair's features to the chance that it is one thing."""
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy.special import expit
 
 from qase_sparql.arrays import Bools, Floats
 
-Features: TypeAlias = dict[str, Floats | Bools]  # each with a value for every pair
+type Features = dict[str, Floats | Bools]  # each with a value for every pair
 
 # Log odds in a graph that has FITTED_RATE of its entities twice. `benchmarks/duplicates.py fit` prints them.
 WEIGHTS = {

@@ -45,7 +45,7 @@ class Spelling(NamedTuple):
     letters: str  # the words, with nothing between them
 
     @classmethod
-    def of(cls, text: str) -> "Spelling":
+    def of(cls, text: str) -> Spelling:
         words = folded_words(text)
         return cls(" ".join(text.split()), words, "".join(words))
 

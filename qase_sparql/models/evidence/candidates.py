@@ -65,13 +65,13 @@ class Candidates:
         self.rough_chances = np.maximum.reduceat(np.append(ahead.rough_chances, back.rough_chances)[order], starts)
 
     @classmethod
-    def of_predicate(cls, evidence: EvidenceSet, columns: Sequence[str], predicate: int) -> "Candidates":
+    def of_predicate(cls, evidence: EvidenceSet, columns: Sequence[str], predicate: int) -> Candidates:
         return cls(evidence, columns, *evidence.view.both_ends(predicate))
 
     @classmethod
     def around(
         cls, evidence: EvidenceSet, columns: Sequence[str], predicate: int, focus: Ints, former: Ints
-    ) -> "Candidates":
+    ) -> Candidates:
         """Those that the entities in focus propose, and those of their `former` links that are still plausible."""
         forward, backward = evidence.view.both_ends(predicate)
         former = former[forward.is_plausible[former[:, 0]] & forward.is_target[former[:, 2]]]

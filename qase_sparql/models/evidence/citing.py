@@ -20,7 +20,7 @@ class Explanation:
     triples: tuple[Triple, ...] = ()
 
     @classmethod
-    def by_rule(cls, premises: list["Explanation"], support: int, cases: int) -> "Explanation":
+    def by_rule(cls, premises: list[Explanation], support: int, cases: int) -> Explanation:
         said = ", and ".join(each.text for each in premises)
         record = f"Where that is so, the graph has such a link in {support} of {cases} cases."
         return cls(f"Because {said}. {record}", tuple(triple for each in premises for triple in each.triples))

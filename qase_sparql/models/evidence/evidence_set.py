@@ -18,11 +18,11 @@ class EvidenceSet:
     sources: list[EvidenceSource]
 
     @classmethod
-    def fit(cls, view: GraphView, context: FitContext, names: Iterable[str]) -> "EvidenceSet":
+    def fit(cls, view: GraphView, context: FitContext, names: Iterable[str]) -> EvidenceSet:
         return cls(view, [SOURCES[name].fit(view, context) for name in names])
 
     @classmethod
-    def load(cls, states: Mapping[str, SourceState], view: GraphView, context: FitContext) -> "EvidenceSet":
+    def load(cls, states: Mapping[str, SourceState], view: GraphView, context: FitContext) -> EvidenceSet:
         return cls(view, [SOURCES[name].load(state, view, context) for name, state in states.items()])
 
     def save(self) -> dict[str, SourceState]:

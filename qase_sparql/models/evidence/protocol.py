@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.models.evidence.citing import Citer, Explanation
 from qase_sparql.models.evidence.reasons import Reason, Reasons
 from qase_sparql.models.evidence.view import GraphView, Slots
-
-if TYPE_CHECKING:
-    from qase_sparql.models.compute.parallel import ShareOut
+lazy from qase_sparql.models.compute.parallel import ShareOut
 
 Features = dict[str, Floats | Bools]  # by name, each with a value for each pair
 
@@ -32,7 +30,7 @@ class SourceState:
 class FitContext:
     """The means for learning that takes time."""
 
-    share_out: "ShareOut"
+    share_out: ShareOut
     deadline: Deadline = field(default_factory=Deadline)
     advance: Callable[[], None] = lambda: None  # to call after each predicate
     text_model: str = ""  # a sentence encoder's name or folder

@@ -28,7 +28,7 @@ class Reason:
     is_weak: bool
 
     @classmethod
-    def from_row(cls, row: Ints) -> "Reason":
+    def from_row(cls, row: Ints) -> Reason:
         cells = row.tolist()
         terms, steps, counts = (
             tuple(each for each in cells[part] if each != UNUSED) for part in (TERMS, STEPS, COUNTS)
@@ -43,10 +43,10 @@ class Reasons(NamedTuple):
     rows: Ints
 
     @classmethod
-    def none(cls, count: int) -> "Reasons":
+    def none(cls, count: int) -> Reasons:
         return cls(np.zeros(count, np.float32), np.full((count, WIDTH), UNUSED))
 
-    def or_stronger(self, other: "Reasons") -> "Reasons":
+    def or_stronger(self, other: Reasons) -> Reasons:
         is_stronger = other.strengths > self.strengths
         return Reasons(
             np.maximum(self.strengths, other.strengths), np.where(is_stronger[:, None], other.rows, self.rows)

@@ -62,7 +62,7 @@ class Traits:
             np.concatenate([slots // self._stride * self._stride, (relations * self._stride + values + 1)[few]]),
         )
 
-    def _matrix(self, entities: Ints, keys: Ints) -> "sparse.csr_array[np.int32]":
+    def _matrix(self, entities: Ints, keys: Ints) -> sparse.csr_array[np.int32]:
         traits = find(self._keys, keys)
         kept = traits >= 0
         return sparse.csr_array(

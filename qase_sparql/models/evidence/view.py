@@ -5,9 +5,9 @@ A *relation* is a predicate with a direction, and a *slot* is an entity with a r
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import torch
 
 from qase_sparql.arrays import Bools, Floats, Ints
 from qase_sparql.graph.deprecation import deprecated_terms
@@ -16,11 +16,7 @@ from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.evidence.kinds import Kinds, namespaces
 from qase_sparql.models.text.graph_text import GraphText
-
-if TYPE_CHECKING:
-    import torch
-
-    from qase_sparql.models.evidence.traits import Traits
+lazy from qase_sparql.models.evidence.traits import Traits  # it needs scipy
 
 _LEAST_USUAL = 0.03  # an empty slot is plausible if this share of the entity's kind have the relation
 _EMPTY_A_FILLED, _FEWEST_EMPTY = 3, 200  # so that a rare relation does not ask about every entity
@@ -34,7 +30,7 @@ class GraphView:
     graph: Graph
     text: GraphText
     embedding: Embedding
-    device: "torch.device"
+    device: torch.device
     effort: Effort
     embedded_links: Ints | None = None  # those that the embedding was trained on, if not all
     counted_links: Ints | None = None  # those on which to count how often a rule holds, if not all
@@ -47,9 +43,7 @@ class GraphView:
         return self.graph if self.counted_links is None else self.graph.with_links(self.counted_links)
 
     @cached_property
-    def traits(self) -> "Traits":
-        from qase_sparql.models.evidence.traits import Traits  # it needs scipy
-
+    def traits(self) -> Traits:
         return Traits(self.graph, self.counted_graph.links)
 
     @cached_property
@@ -60,11 +54,11 @@ class GraphView:
     def kinds(self) -> Kinds:
         return Kinds(self.graph, namespaces(self.graph), self.is_deprecated)
 
-    def both_ends(self, predicate: int) -> tuple["Slots", "Slots"]:
+    def both_ends(self, predicate: int) -> tuple[Slots, Slots]:
         """The predicate's plausible slots, from the subject's end and from the object's."""
         relations, breadth = (2 * predicate, 2 * predicate + 1), self.effort.candidates_a_slot
         usualness = [self.traits.usualness(relation) for relation in relations]
-        subjects, objects = map(self._plausible, relations, usualness)
+        subjects, objects = map(self._plausible, relations, usualness, strict=True)
         return (
             Slots(self.graph, relations[0], subjects, objects, np.flatnonzero(subjects), usualness[0], breadth),
             Slots(self.graph, relations[1], objects, subjects, np.flatnonzero(objects), usualness[1], breadth),
@@ -94,10 +88,10 @@ class Slots:
     usualness: Floats  # [entities, 3]: see `Traits.usualness`
     breadth: int  # how many candidates each source of evidence is to propose for a slot
 
-    def only(self, entities: Ints) -> "Slots":
+    def only(self, entities: Ints) -> Slots:
         return replace(self, sources=entities[self.is_plausible[entities]])
 
-    def including(self, sources: Ints, targets: Ints) -> "Slots":
+    def including(self, sources: Ints, targets: Ints) -> Slots:
         """With these too, however implausible they are."""
         is_plausible, is_target = self.is_plausible.copy(), self.is_target.copy()
         is_plausible[sources] = is_target[targets] = True

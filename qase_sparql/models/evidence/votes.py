@@ -31,7 +31,7 @@ class Tally:
         rules: Ints,
         votes: tuple[Floats, Floats],
         measures: Sequence[Floats],
-    ) -> "Tally":
+    ) -> Tally:
         """The arrays have a row for each vote, sorted by pair. `votes` are its confidence and its worth as a reason."""
         (confidence, clarity), starts = votes, run_starts(pairs)
         is_clearest = clarity == np.repeat(np.maximum.reduceat(clarity, starts), np.diff(starts, append=len(pairs)))

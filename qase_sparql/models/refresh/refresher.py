@@ -37,7 +37,7 @@ class ModelRefresher:
     needs_full_pass: bool = False  # whether a change was left unscored, beyond its effects on far-off links
 
     @classmethod
-    def start(cls, trained: Model, graph: Graph, device: str, deadline: Deadline | None = None) -> "ModelRefresher":
+    def start(cls, trained: Model, graph: Graph, device: str, deadline: Deadline | None = None) -> ModelRefresher:
         """A full pass, if the graph is not the one that the model was trained on."""
         graph = trained.evidence_graph(graph)
         is_same = graph.fingerprint == trained.fingerprint
@@ -49,7 +49,7 @@ class ModelRefresher:
         context = FitContext(in_parallel, deadline or Deadline())
         return refresher if is_same else refresher._with_table(scorer.whole_table(context))
 
-    def moved_to(self, graph: Graph) -> "ModelRefresher":
+    def moved_to(self, graph: Graph) -> ModelRefresher:
         """Quick: scores anew only around the entities whose triples changed.
 
         If those are too many, their old scores stay until a full pass, unless they now break the graph's own rules.
@@ -63,7 +63,7 @@ class ModelRefresher:
         scores = Constraints(delta.new).reapplied(table.links, table.scores)
         return moved._with_table(replace(table, scores=scores).only(scores >= table.floor))
 
-    def caught_up_with(self, newer: "ModelRefresher") -> "ModelRefresher":
+    def caught_up_with(self, newer: ModelRefresher) -> ModelRefresher:
         """For a full pass over data that has changed since: around those changes, the newer scores hold."""
         moved, focus = self._carried_over(Delta(self.graph, newer.graph), newer.text)
         own, theirs = moved.model.table, newer.model.table
@@ -71,7 +71,7 @@ class ModelRefresher:
         table = own.only(~own.touches(focus)).extended(near.links, near.scores, near.reasons[near.reason_ids])
         return replace(newer, needs_full_pass=moved.needs_full_pass)._with_table(table)
 
-    def _carried_over(self, delta: Delta, text: GraphText) -> tuple["ModelRefresher", Ints]:
+    def _carried_over(self, delta: Delta, text: GraphText) -> tuple[ModelRefresher, Ints]:
         """In the new graph's numbers, with every score as it was, and the entities that need new ones."""
         changed = delta.changed_iris()
         focus = changed[delta.new.adjacency.node_degrees[changed] <= _HUB]
@@ -79,7 +79,7 @@ class ModelRefresher:
         needs_full_pass = self.needs_full_pass or not 0 < len(focus) <= _MOST_RESCORED
         return replace(self, graph=delta.new, model=model, text=text, needs_full_pass=needs_full_pass), focus
 
-    def _with_scorer(self) -> tuple["ModelRefresher", LinkScorer]:
+    def _with_scorer(self) -> tuple[ModelRefresher, LinkScorer]:
         """With the sources of evidence loaded on this graph."""
         model = self.model
         assert model.adapter
@@ -88,7 +88,7 @@ class ModelRefresher:
         refreshed = replace(self, model=replace(model, sources=evidence.save()))
         return refreshed, LinkScorer(evidence, model.adapter, model.newcomer_adapter, model.calibration)
 
-    def _with_table(self, table: LinkTable) -> "ModelRefresher":
+    def _with_table(self, table: LinkTable) -> ModelRefresher:
         report = recounted(self.model.report, self.graph, table)
         return replace(self, model=replace(self.model, table=table, report=report))
 

@@ -33,7 +33,7 @@ class Calibration:
     as_newcomer_weight: Floats = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
-    def of_nothing(cls, predicate_count: int) -> "Calibration":
+    def of_nothing(cls, predicate_count: int) -> Calibration:
         """It predicts no link."""
         return cls(
             logits=np.zeros((2, 1)),

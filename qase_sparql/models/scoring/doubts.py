@@ -35,7 +35,7 @@ class Trials:
     reasons: Ints  # for the rival
     has_good_rival: Bools
 
-    def only(self, rows: Bools) -> "Trials":
+    def only(self, rows: Bools) -> Trials:
         return replace(self, **{name: column[rows] for name, column in vars(self).items()})
 
 

@@ -38,7 +38,7 @@ class _Scored:
     reasons: Ints
 
     @classmethod
-    def above(cls, floor: float, links: Ints, scores: Floats, reasons: Callable[[Ints], Reasons]) -> "_Scored":
+    def above(cls, floor: float, links: Ints, scores: Floats, reasons: Callable[[Ints], Reasons]) -> _Scored:
         """`reasons` gives those of some rows. A link that is too unlikely to be listed gets none."""
         rows = np.flatnonzero(scores >= floor)
         own, is_listed = Reasons.none(len(rows)).rows, scores[rows] >= LEAST_WORTH_LISTING
@@ -46,7 +46,7 @@ class _Scored:
         own[is_listed, IS_WEAK] = np.where(strengths < _REASONS_SHARE * scores[rows[is_listed]], 1, UNUSED)
         return cls(links[rows], scores[rows].astype(np.float32), own)
 
-    def only(self, rows: Bools) -> "_Scored":
+    def only(self, rows: Bools) -> _Scored:
         return _Scored(self.links[rows], self.scores[rows], self.reasons[rows])
 
 

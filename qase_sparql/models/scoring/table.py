@@ -27,7 +27,7 @@ class LinkTable:
         """The links below this serve only to rank. They are not listed, and no search joins them unless it ranks."""
         return max(self.floor, LEAST_WORTH_LISTING)
 
-    def only(self, rows: Ints | Bools) -> "LinkTable":
+    def only(self, rows: Ints | Bools) -> LinkTable:
         order = np.argsort(self.links[rows, 1], kind="stable")
         return replace(
             self,
@@ -40,7 +40,7 @@ class LinkTable:
         """For each link, whether one of its ends is among these."""
         return np.asarray(np.isin(self.links[:, [0, 2]], entities).any(axis=1))
 
-    def extended(self, links: Ints, scores: Floats, reasons: Ints) -> "LinkTable":
+    def extended(self, links: Ints, scores: Floats, reasons: Ints) -> LinkTable:
         """With these links too. `reasons` has a row for each."""
         _, firsts, reason_ids = np.unique(
             row_keys(reasons.T - reasons.min(initial=0), len(reasons)), return_index=True, return_inverse=True
@@ -55,7 +55,7 @@ class LinkTable:
         )
         return whole.only(np.arange(len(whole.links)))
 
-    def renumbered(self, delta: Delta) -> "LinkTable":
+    def renumbered(self, delta: Delta) -> LinkTable:
         """For the graph after a change, less the links that are now stored or have lost a term."""
         links, predicates = delta.links(self.links), delta.link_predicates[: len(self.tail_offsets)]
         kept = np.flatnonzero(links.min(axis=1, initial=0) >= 0)
@@ -65,7 +65,7 @@ class LinkTable:
         return moved.only(kept[~delta.new.has_links(links[kept])])
 
     @classmethod
-    def empty(cls, predicate_count: int) -> "LinkTable":
+    def empty(cls, predicate_count: int) -> LinkTable:
         def nothing(*width: int) -> Ints:
             return np.empty((0, *width), dtype=np.int64)
 

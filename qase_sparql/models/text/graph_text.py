@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, compress, count
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import torch
 
 from qase_sparql.arrays import Floats, Ints, distinct, find, joined, matches, row_keys
 from qase_sparql.graph.graph import Graph
@@ -15,9 +15,7 @@ from qase_sparql.models.text.mentions import Phrases, find_mentions
 from qase_sparql.models.text.vectors import Vectors
 from qase_sparql.models.text.words import name_of_iri, name_words, words
 from qase_sparql.store.terms import is_text, lexical_form
-
-if TYPE_CHECKING:
-    import torch
+lazy from qase_sparql.models.text.encoder import encode  # it needs torch
 
 _LONGEST_NAME = 8  # words; a longer text is a description
 _DISTINCT_NAMES = 0.7  # a predicate names its subjects if this share of its texts differ; else it is a category
@@ -63,10 +61,8 @@ class GraphText:
     def documents(self) -> Documents:
         return Documents(self._graph)
 
-    def encoded(self, text_model: str, device: "torch.device") -> Vectors:
+    def encoded(self, text_model: str, device: torch.device) -> Vectors:
         if text_model not in self._encoded:
-            from qase_sparql.models.text.encoder import encode  # it needs torch
-
             self._encoded[text_model] = encode(self.documents, self._entity_count, text_model, device)
         return self._encoded[text_model]
 

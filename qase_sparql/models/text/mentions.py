@@ -28,7 +28,7 @@ class Phrases:
         """For each word."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
-    def take(self, rows: Ints) -> "Phrases":
+    def take(self, rows: Ints) -> Phrases:
         return Phrases(self.words[spread(self.starts[rows], self.lengths[rows])[1]], self.lengths[rows])
 
     @cached_property

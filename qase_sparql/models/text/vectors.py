@@ -2,15 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+lazy from scipy import sparse
+lazy from sparse_dot_topn import sp_matmul_topn
 
 from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group
 from qase_sparql.models.compute.effort import Effort
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 _MOST_FEATURES = 96  # of an entity, the heaviest
 
@@ -47,13 +46,11 @@ def rarity(holders: Ints, entity_count: int) -> Floats:
 class SparseVectors:
     """Searched through an inverted index, in which a common feature lists only the entities that it weighs most in."""
 
-    matrix: "sparse.csr_array[np.float32]"
+    matrix: sparse.csr_array[np.float32]
 
     @classmethod
-    def tf_idf(cls, entities: Ints, features: Ints, entity_count: int) -> "SparseVectors":
+    def tf_idf(cls, entities: Ints, features: Ints, entity_count: int) -> SparseVectors:
         """From a row for each time that an entity has a feature."""
-        from scipy import sparse
-
         kinds, features = np.unique(features, return_inverse=True)
         width = max(len(kinds), 1)
         keys, counts = np.unique(entities * width + features, return_counts=True)
@@ -67,10 +64,8 @@ class SparseVectors:
         places = entities[kept].astype(np.int32), features[kept].astype(np.int32)
         return cls(sparse.csr_array((weights[kept].astype(np.float32), places), shape=(entity_count, width)))
 
-    def beside(self, other: "SparseVectors") -> "SparseVectors":
+    def beside(self, other: SparseVectors) -> SparseVectors:
         """Vectors whose similarity is the mean of the two."""
-        from scipy import sparse
-
         return SparseVectors(sparse.hstack([self.matrix, other.matrix], format="csr") * np.float32(0.5**0.5))
 
     def between(self, entities: Ints, others: Ints) -> Floats:
@@ -81,9 +76,6 @@ class SparseVectors:
         return np.concatenate([np.empty(0, np.float32), *parts])
 
     def nearest(self, entities: Ints, pool: Ints, count: int, effort: Effort) -> Neighbours:
-        from scipy import sparse
-        from sparse_dot_topn import sp_matmul_topn
-
         if not len(entities) or not len(pool):
             return Neighbours(entities[:0], pool[:0], np.empty(0, np.float32))
         index = sparse.csr_matrix(self.matrix[pool].T)

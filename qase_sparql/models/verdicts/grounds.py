@@ -36,7 +36,7 @@ class Grounds:
     premises: Ints  # the main reason, with those terms
 
     @classmethod
-    def of_table(cls, model: Model, graph: Graph, is_newcomer: Bools) -> "Grounds":
+    def of_table(cls, model: Model, graph: Graph, is_newcomer: Bools) -> Grounds:
         table, reasons = model.table, model.table.reasons
         codes = newcomer_codes(table.links, is_newcomer)
         slots = row_keys([own_and_other_ends(table.links, codes)[0], table.links[:, 1]], len(codes))
@@ -56,7 +56,7 @@ class Grounds:
         )
 
     @classmethod
-    def from_fields(cls, fields: list[str]) -> "Grounds":
+    def from_fields(cls, fields: list[str]) -> Grounds:
         """One that is empty or damaged gives no score, and unknown grounds."""
         found = [_FIELD.fullmatch(each) for each in fields]
         rows = [[int(part, 16) for part in each.groups()[1:]] if each else [UNKNOWN] * 6 for each in found]
@@ -67,7 +67,7 @@ class Grounds:
         score, *others = (column[row] for column in vars(self).values())
         return "/".join([f"{score:.3g}", *(f"{each:x}" for each in others)])
 
-    def only(self, rows: Ints | Bools) -> "Grounds":
+    def only(self, rows: Ints | Bools) -> Grounds:
         return Grounds(*(column[rows] for column in vars(self).values()))
 
 

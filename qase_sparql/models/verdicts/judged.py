@@ -21,7 +21,7 @@ class Judged:
     verdicts: list[Verdict]
 
     @classmethod
-    def of(cls, verdicts: Verdicts, entailment: Entailment) -> "Judged":
+    def of(cls, verdicts: Verdicts, entailment: Entailment) -> Judged:
         """Less those that were undone, and those with a term that the graph lacks."""
         graph, predicates = entailment.graph, entailment.predicate_ids
         meant = {iri: predicates.get(graph.meant_predicate(iri), -1) for iri in {link[1] for link in verdicts}}
@@ -36,7 +36,7 @@ class Judged:
     def __len__(self) -> int:
         return len(self.verdicts)
 
-    def only(self, rows: Bools) -> "Judged":
+    def only(self, rows: Bools) -> Judged:
         return Judged(self.links[rows], list(compress(self.verdicts, rows.tolist())))
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from starlette.requests import Request
@@ -31,13 +31,12 @@ _POLICY = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data:; frame-ancestors 'self'"
 }
-_Asked = TypeVar("_Asked")
 
 
 def workbench_routes(live: LiveState, limiter: RequestLimiter, about: Mapping[str, Any]) -> list[BaseRoute]:
     """None of them changes anything: the page writes through /verdicts and /update, as any client does."""
 
-    def route(name: str, shape: type[_Asked], work: Callable[[EngineState, _Asked], object]) -> Route:
+    def route[Asked](name: str, shape: type[Asked], work: Callable[[EngineState, Asked], object]) -> Route:
         """The page posts JSON of this shape, and gets the work's result as JSON."""
 
         async def endpoint(request: Request) -> Response:

@@ -3,7 +3,6 @@
 import threading
 import uuid
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,9 +14,7 @@ from qase_sparql.errors import OptionError
 from qase_sparql.models.verdicts.lines import Verdict
 from qase_sparql.server.workbench.lists import ListPages, Shown
 from qase_sparql.server.workbench.rows import rows_of
-
-if TYPE_CHECKING:
-    from qase_sparql.engine.curation.review import GroupReview, ReviewProgress
+lazy from qase_sparql.engine.curation.review import GroupReview, ReviewProgress
 
 _MOST_REVIEWS = 20
 _DRAWN_AHEAD, _SHOWN_BEHIND = 10, 50
@@ -30,9 +27,7 @@ class Reviews:
         self._pages, self._lock = pages, threading.Lock()
         self._reviews: dict[Shown, GroupReview] = {}
 
-    def _progress(self, state: EngineState, shown: Shown, may_start: bool) -> "ReviewProgress":
-        from qase_sparql.engine.curation.review import GroupReview  # it needs scipy
-
+    def _progress(self, state: EngineState, shown: Shown, may_start: bool) -> ReviewProgress:
         key = replace(shown, list="suggest", offset=0)
         with self._lock:
             if (review := self._reviews.get(key)) and (len((progress := review.progress(state)).rest) or not may_start):

@@ -23,7 +23,7 @@ class LoadedFile(msgspec.Struct, frozen=True):
     sha256: str  # of its content, once decompressed
 
     @classmethod
-    def of(cls, file: SourceFile) -> "LoadedFile":
+    def of(cls, file: SourceFile) -> LoadedFile:
         return cls(str(file.location), hashlib.sha256(file.read_bytes()).hexdigest())
 
 

@@ -26,7 +26,7 @@ def read_table(body: bytes, is_xml: bool, repairs: Repairs) -> bytes:
             for row in result["results"]["bindings"]:
                 for name in [name for name, term in row.items() if not _made_valid(term, repairs)]:
                     del row[name]
-        except (ValueError, KeyError, TypeError, AttributeError, ElementTree.ParseError):
+        except ValueError, KeyError, TypeError, AttributeError, ElementTree.ParseError:
             raise error from None
     return _as_table(json.dumps(result).encode(), False)
 

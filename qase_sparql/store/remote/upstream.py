@@ -41,7 +41,7 @@ class _Credentials(httpx.Auth):
     def __init__(self, user: str, password: str) -> None:
         self._account, self._wants_digest = (user, password), False
 
-    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response]:
         if not self._wants_digest:
             response = yield next(httpx.BasicAuth(*self._account).auth_flow(request))
             if response.status_code != 401 or "digest" not in response.headers.get("WWW-Authenticate", "").lower():
@@ -57,7 +57,7 @@ class Upstream:
     def __init__(self, url: str) -> None:
         try:
             parts, _ = urlsplit(url), httpx.URL(url)
-        except (ValueError, httpx.InvalidURL):
+        except ValueError, httpx.InvalidURL:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise OptionError("--endpoint must be an http or https URL.")

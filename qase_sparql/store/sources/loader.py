@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
 import pyoxigraph as ox
+lazy import rdflib
 
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.guess_graphs import PREDICTED_GRAPH, TYPE, guess_graphs
@@ -19,12 +19,10 @@ from qase_sparql.store.sources.syntaxes import TABLES, is_other_xml, syntax_of
 from qase_sparql.store.sources.tables import parse_table
 from qase_sparql.store.updating.staging import graph_named
 from qase_sparql.wording import some_of
+lazy from qase_sparql.store import rdflib_terms
 
-if TYPE_CHECKING:
-    import rdflib
-
-Source: TypeAlias = "str | os.PathLike[str] | SourceFile | ox.Store | rdflib.Graph"
-Sources: TypeAlias = "Source | Sequence[Source]"
+type Source = str | os.PathLike[str] | SourceFile | ox.Store | rdflib.Graph
+type Sources = Source | Sequence[Source]
 _Add = Callable[[Iterable[ox.Quad]], None]
 _STRING = ox.Literal("").datatype
 
@@ -86,8 +84,6 @@ class _Loader:
             if isinstance(graph, ox.Store):
                 add(parsed.repairs.quads(graph))
             else:
-                from qase_sparql.store import rdflib_terms
-
                 parsed.prefixes, quads = rdflib_terms.read_graph(graph, parsed.repairs)
                 add(quads)
             return parsed

@@ -29,7 +29,7 @@ class SourceGraphs(msgspec.Struct):
     deleted_from_default: set[str] = msgspec.field(default_factory=set)
 
     @classmethod
-    def read(cls, data: Path) -> "SourceGraphs":
+    def read(cls, data: Path) -> SourceGraphs:
         return msgspec.json.decode((data / _FILE).read_bytes(), type=cls)
 
     def save(self, data: Path) -> None:

@@ -33,13 +33,13 @@ class Sample(NamedTuple):
     queries: Tensor  # each row's, numbered within its draw
 
     @classmethod
-    def join(cls, parts: Sequence["Sample"]) -> "Sample":
+    def join(cls, parts: Sequence[Sample]) -> Sample:
         """Of one shape."""
         seen = map(torch.cat, zip(*(part.seen[1:] for part in parts), strict=True))
         rest = map(torch.cat, zip(*(part[1:] for part in parts), strict=True))
         return cls(Observation(parts[0].seen.layout, *seen), *rest)
 
-    def take(self, rows: Tensor) -> "Sample":
+    def take(self, rows: Tensor) -> Sample:
         seen = Observation(self.seen.layout, *(column[rows] for column in self.seen[1:]))
         return Sample(seen, *(column[rows] for column in self[1:]))
 

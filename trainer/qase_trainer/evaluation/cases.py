@@ -40,7 +40,7 @@ def read_cases(path: Path) -> list[Case]:
                     raise TypeError
                 missing = tuple(dict.fromkeys(f"<{iri.strip('<>')}>" for iri in data["hard"]))
                 cases.append(Case(str(data.get("shape", "all")), data["sparql"], missing))
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             cause = 'expected {"shape": a name, "sparql": a query, "hard": a list of one or more IRIs}'
             raise SourceError(f"{path}, line {number}: {cause}.") from None
     if not cases:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy import torch
 
 from qase_sparql.engine.answering.answerer import Answerer
 from qase_sparql.engine.planning.options import Options
@@ -13,6 +14,7 @@ from qase_sparql.errors import QueryError
 from qase_sparql.store.base import TSV
 from qase_trainer.evaluation.cases import Case
 from qase_trainer.evaluation.metrics import rank_metrics, set_metrics
+lazy from qase_trainer.sampling import SHAPES, QuerySampler
 
 RANKING_DEPTH = 1000
 _RANDOM_VECTORS = 10_000
@@ -101,10 +103,6 @@ def _model_figures(state: EngineState, options: Options) -> Figures:
 
 def _answer_space_size(state: EngineState) -> float:
     """The share of random vectors, as long as the entities' own, that lie inside a sampled query's cones."""
-    import torch
-
-    from qase_trainer.sampling import SHAPES, QuerySampler
-
     random, predictor = np.random.default_rng(0), state.cones
     entities = predictor.network.entities.detach()
     directions = torch.from_numpy(random.standard_normal((_RANDOM_VECTORS, entities.shape[1]), np.float32)).to(

@@ -36,7 +36,7 @@ class Fold:
         """Those that are hidden singly."""
         return self.hidden[0]
 
-    def completed(self, graph: Graph) -> "Fold":
+    def completed(self, graph: Graph) -> Fold:
         """With the links that follow from the kept ones.
 
         A hidden link that the other predicates entail is not looked for: if really missing, it would need no guess.

@@ -8,7 +8,6 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from safetensors import SafetensorError
@@ -26,7 +25,6 @@ _ABANDONED = 14 * 24 * 3600
 SUFFIX = ".checkpoint"
 
 Arrays = Mapping[str, np.ndarray]
-_Kept = TypeVar("_Kept")
 
 
 class Checkpoint:
@@ -54,7 +52,7 @@ class Checkpoint:
     def save_model(self, name: str, model: Model) -> None:
         self._write(name, model.save)
 
-    def _read(self, name: str, read: Callable[[Path], _Kept]) -> _Kept | None:
+    def _read[Kept](self, name: str, read: Callable[[Path], Kept]) -> Kept | None:
         with contextlib.suppress(OSError, SafetensorError, QaseError):
             return read(self._folder / f"{name}.safetensors") if self._folder else None
         return None

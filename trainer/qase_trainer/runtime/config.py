@@ -58,7 +58,7 @@ class PredicatesConfig(Struct, frozen=True, forbid_unknown_fields=True):
     complete: tuple[str, ...] = ()  # evidence, but never predicted
     leave_out: tuple[str, ...] = ()  # neither
 
-    def resolved(self, graph: Graph) -> "PredicatesConfig":
+    def resolved(self, graph: Graph) -> PredicatesConfig:
         """With each name as one of the graph's IRIs."""
         return PredicatesConfig(
             *(

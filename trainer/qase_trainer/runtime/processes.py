@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
@@ -13,8 +13,6 @@ from torch import distributed
 from qase_sparql.errors import OptionError, QaseError
 from qase_sparql.models.compute.parallel import in_parallel
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _LONGEST_WAIT = timedelta(hours=6)  # for a process that is slow; torchrun notices one that has died
 
 
@@ -29,22 +27,22 @@ class TrainingProcesses:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def gathered(self, own: _Result) -> list[_Result]:
+    def gathered[Result](self, own: Result) -> list[Result]:
         """What each process has, by rank."""
         found: list[Any] = [own] * self.size
         if self.size > 1:
             distributed.all_gather_object(found, own)
         return found
 
-    def from_leader(self, work: Callable[[], _Result]) -> _Result:
+    def from_leader[Result](self, work: Callable[[], Result]) -> Result:
         """For a result that must be the same everywhere, such as one that depends on a clock or a disk."""
         box: list[Any] = [work() if self.leads else None]
         if self.size > 1:
             distributed.broadcast_object_list(box)
-        result: _Result = box[0]
+        result: Result = box[0]
         return result
 
-    def share_out(self, work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    def share_out[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Each process works on some of the items, and gets the results of all."""
         parts = self.gathered(in_parallel(work, items[self.rank :: self.size]))
         return [parts[number % self.size][number // self.size] for number in range(len(items))]

@@ -34,7 +34,7 @@ class Ranking(NamedTuple):
     found: Ints  # how many of them were held out
 
     @classmethod
-    def of(cls, logits: Floats, hits: Bools, weights: Floats) -> "Ranking":
+    def of(cls, logits: Floats, hits: Bools, weights: Floats) -> Ranking:
         order = np.argsort(-logits, kind="stable")
         return cls(order, np.cumsum(weights[order]), np.cumsum(hits[order]))
 

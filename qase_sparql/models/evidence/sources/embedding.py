@@ -1,6 +1,7 @@
 """Evidence from the ComplEx embedding: a pair's score, measured against the other scores in its slot."""
 
 import numpy as np
+lazy import torch
 
 from qase_sparql.arrays import Floats, Ints, find
 from qase_sparql.graph.adjacency import Adjacency
@@ -35,8 +36,6 @@ class _Ranking(SlotEvidence):
     """Each slot, ranked against a pool of the relation's most linked targets."""
 
     def __init__(self, view: GraphView, slots: Slots, embedded: Adjacency) -> None:
-        import torch
-
         self._view, self._slots, self._embedded = view, slots, embedded
         pool = np.flatnonzero(slots.is_target)
         popularity = view.graph.adjacency.degrees(pool, slots.relation ^ 1)

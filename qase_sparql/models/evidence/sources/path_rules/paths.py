@@ -23,14 +23,14 @@ class PathRules:
     filled_cases: Ints  # those whose source has the relation at all
 
     @classmethod
-    def none(cls) -> "PathRules":
+    def none(cls) -> PathRules:
         nothing = np.empty(0, np.int64)
         return cls(nothing, np.empty((0, LONGEST_PATH), np.int64), nothing, nothing, nothing)
 
-    def only(self, rows: Ints | Bools) -> "PathRules":
+    def only(self, rows: Ints | Bools) -> PathRules:
         return PathRules(**{name: column[rows] for name, column in vars(self).items()})
 
-    def renumbered(self, relations: Ints) -> "PathRules":
+    def renumbered(self, relations: Ints) -> PathRules:
         """By this map, less the rules that lose a relation."""
         moved = replace(self, heads=relations[self.heads], bodies=relations[self.bodies])
         return moved.only((moved.heads >= 0) & ((moved.bodies >= 0) == (self.bodies >= 0)).all(axis=1))
