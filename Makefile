@@ -18,4 +18,6 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# Its own requirements would hold numpy back from the release that users get.
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps scipy-stubs
 	touch $@

@@ -28,6 +28,11 @@ def find(sorted_keys: Ints, keys: Ints) -> Ints:
     return np.where(sorted_keys[positions] == keys, positions, -1)
 
 
+def or_zero(values: Floats | Ints, rows: Ints) -> Floats:
+    """The values in these rows, and 0 where `find` gave -1."""
+    return np.where(rows >= 0, values[rows], np.float64(0)) if len(values) else np.zeros(len(rows))
+
+
 def matches(sorted_keys: Ints, keys: Ints) -> tuple[Ints, Ints]:
     """An equi-join: the pairs (index of a key, position of an equal sorted key)."""
     starts = np.searchsorted(sorted_keys, keys)

@@ -142,7 +142,7 @@ class Graph:
         predicates = np.array([self.link_predicate_ids.get(iri, -1) for iri in other.predicates], np.int64)
         subjects, used, objects = other.links[other.between_named(other.links)].T
         links = np.column_stack([entities[subjects], predicates[used], entities[objects]])
-        return links[(links >= 0).all(axis=1)]
+        return np.asarray(links[(links >= 0).all(axis=1)])
 
 
 def rows_of(triples: Ints, predicate: int) -> slice:

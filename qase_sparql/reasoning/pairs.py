@@ -119,7 +119,7 @@ class Pairs:
     def components(self) -> Ints:
         """For each node up to the highest, a number that it shares with those that are on a cycle with it."""
         size = int(max(self.sources.max(initial=0), self.targets.max(initial=0))) + 1
-        matrix = sparse.csr_array((np.ones(len(self), bool), (self.sources, self.targets)), shape=(size, size))
+        matrix = sparse.csr_array((np.ones(len(self), np.int8), (self.sources, self.targets)), shape=(size, size))
         return np.asarray(connected_components(matrix, connection="strong")[1], np.int64)
 
     @cached_property

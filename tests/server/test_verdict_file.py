@@ -61,7 +61,7 @@ def test_a_line_that_was_cut_short_and_a_full_disk_lose_nothing(records, tmp_pat
         assert "the last line is unfinished" in server.log
         assert post(server, line("accept", 3)).status_code == 204
         before = file.read_bytes()
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (len(before) + 10, -1))
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (len(before) + 10, resource.RLIM_INFINITY))
         assert post(server, line("undo")).status_code == 500
         assert (file.read_bytes(), server.rows(PRODUCERS)) == (before, [])
     engine = Engine(records[0], records[2], verdicts=file)

@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 
 from qase_grammar.cnf import Atom, Clause, CnfGraph, Lookup, Matches, Member
-from qase_sparql.arrays import Bools, Floats, Ints, find, run_starts
+from qase_sparql.arrays import Bools, Floats, Ints, find, or_zero, run_starts
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.search.joins import Joiner
 from qase_sparql.engine.state.bindings import NONE, Bindings
@@ -179,7 +179,7 @@ class Search:
         keys = Bindings.stack([found, table]).keys(graph.given)
         order = np.argsort(keys[: len(found)])
         rows = find(keys[order], keys[len(found) :])
-        return np.append(found.scores[order], 0)[rows]
+        return or_zero(found.scores[order], rows)
 
     def _matches(self, graph: CnfGraph, seeds: Bindings) -> Bindings:
         inner = Search(self._links, self._facts, self._links.table.listing_floor, self._deadline, ranks=False)

@@ -102,7 +102,7 @@ class LinkIndex:
         """[sources, IRIs]: the links that are neither stored nor listed in the table; 0 for the others."""
         embedding = self.model.embedding
         scores = self._tail(relation, embedding.two_way_queries(sources, relation) @ self._iri_embeddings.T)
-        scores = scores.astype(np.float64)  # products of such small scores would underflow
+        scores = np.asarray(scores, np.float64)  # products of such small scores would underflow
         scores[np.arange(len(sources)), sources] *= _TO_ITSELF
         scores[:, ~self.possible_targets(relation)] = scores[~self.possible_targets(relation ^ 1)[sources]] = 0
         edges = self.edges_from(sources, relation)

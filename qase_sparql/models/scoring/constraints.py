@@ -107,7 +107,7 @@ class Constraints:
     @cached_property
     def _class_pairs(self) -> Ints:
         first, second = (self._classes.T @ self._classes).tocoo().coords
-        return np.sort(first.astype(np.int64) * self._graph.entity_count + second)
+        return distinct(first.astype(np.int64) * self._graph.entity_count + second)
 
     def _clashes(self, subjects: Ints, classes: Ints, scores: Floats) -> Bools:
         """Never seen with a stored class, or with the best predicted one. This covers owl:disjointWith."""

@@ -41,7 +41,7 @@ class Placer:
         for relation, may_be_target in ((2 * predicate, is_live), (2 * predicate + 1, is_live & (self.newness == 0))):
             for some in chunks(newcomers, _NEWCOMERS_AT_ONCE):
                 candidates = NewcomerCandidates(self._evidence, self.columns, relation, some, may_be_target)
-                parts = [np.empty(0, np.float32)]
+                parts: list[Floats] = [np.empty(0, np.float32)]
                 for rows in chunks(np.arange(len(candidates.sources))):
                     parts.append(self.logits(candidates.features(rows, self.columns), relation))
                 logits = np.concatenate(parts) - self._doubt[candidates.sources]

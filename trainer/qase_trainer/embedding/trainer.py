@@ -134,7 +134,8 @@ class EmbeddingTrainer:
             rows, answers = known.follow(sources, relations)
             # No link from an entity to itself is ever listed.
             rows, answers = np.append(rows, np.arange(len(part))), np.append(answers, sources)
-            scores[rows[answers % stride == 0], answers[answers % stride == 0] // stride] = -torch.inf
+            pooled = np.array([rows, answers // stride])[:, answers % stride == 0]
+            scores[tuple(torch.from_numpy(pooled))] = -torch.inf
             total += float((1 / (1 + scores.ge_(own[:, None]).sum(1))).sum())
         return total / len(examples)
 

@@ -54,7 +54,7 @@ def gather_examples(
     graph, from_history = evidence.view.graph, bool(len(fold.hidden[UNTIL_NEXT_RELEASE]))
     hidden = np.concatenate([np.insert(links, 3, kind, axis=1) for kind, links in enumerate(fold.hidden)])
     counts = np.bincount(hidden[hidden[:, 3] != WITH_SLOT, 1], minlength=graph.link_predicate_count)
-    least_share = min(_ENOUGH_HELD_OUT / max(counts.sum(), 1), 1)
+    least_share = min(_ENOUGH_HELD_OUT / max(int(counts.sum()), 1), 1)
     shares = np.clip(_ENOUGH_FOR_A_PREDICATE / np.maximum(counts, 1), least_share, 1)
 
     def gather(predicate: int) -> tuple[Examples | None, Ints]:

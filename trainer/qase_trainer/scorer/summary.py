@@ -27,9 +27,11 @@ def validation_report(
     held_out = np.bincount(hidden[_is_gap(graph, hidden, hidden[:, 3]), 1], minlength=size)
     recalled = np.bincount(examples.links[is_gap & (scores >= DEFAULT_MIN_SCORE), 1], minlength=size)
     used = np.unique(graph.links[:, 1]).tolist()
-    predicates = {graph.predicates[number]: _figures(held_out[number], recalled[number]) for number in used}
+    predicates = {graph.predicates[number]: _figures(int(held_out[number]), int(recalled[number])) for number in used}
     thresholds = tuple(_thresholds(examples, scores, ratios[examples.links[:, 1]], is_gap, max(int(held_out.sum()), 1)))
-    return Report(_figures(held_out.sum(), recalled.sum()), predicates, round(missing_share, 4), (), thresholds)
+    return Report(
+        _figures(int(held_out.sum()), int(recalled.sum())), predicates, round(missing_share, 4), (), thresholds
+    )
 
 
 def _is_gap(graph: Graph, links: Ints, kinds: Ints) -> Bools:

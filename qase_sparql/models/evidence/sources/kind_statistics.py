@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qase_sparql.arrays import Ints, find, matches, rank_in_group
+from qase_sparql.arrays import Ints, find, matches, or_zero, rank_in_group
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, Proposals, SlotEvidence
 from qase_sparql.models.evidence.view import GraphView, Slots
 
@@ -50,7 +50,7 @@ class _ByKind(SlotEvidence):
         kinds, slots = self._kinds, self._slots
         own, theirs = kinds.of_entity[sources], kinds.of_entity[targets]
         to_target, to_kind = (
-            np.append(counts, 0)[find(keys, slots.keys(own, others))] / self._links[own]
+            or_zero(counts, find(keys, slots.keys(own, others))) / self._links[own]
             for (keys, counts), others in ((self._to_target, targets), (self._to_kind, theirs))
         )
         return {

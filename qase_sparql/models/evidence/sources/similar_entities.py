@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, find, rank_in_group, run_starts
+from qase_sparql.arrays import Floats, Ints, find, or_zero, rank_in_group, run_starts
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.evidence.citing import Citer, Explanation
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, Proposals, SlotEvidence, SourceState
@@ -143,11 +143,9 @@ class _LookAlikes(SlotEvidence):
     def features(self, sources: Ints, targets: Ints) -> Features:
         slots, keys = self._slots.rows[sources], self._slots.keys(sources, targets)
         rows = find(self._pairs, keys)
-        votes, shares, nearest = (np.append(each, 0)[rows] for each in (self._votes, self._shares, self._nearest_voter))
+        votes, shares, nearest = (or_zero(each, rows) for each in (self._votes, self._shares, self._nearest_voter))
         similar = self._similar
-        similarities = np.append(similar.rough_chances, 0)[
-            find(self._slots.keys(similar.sources, similar.targets), keys)
-        ]
+        similarities = or_zero(similar.rough_chances, find(self._slots.keys(similar.sources, similar.targets), keys))
         return {
             "similarity": similarities,
             "below_most_similar": similarities - self._most_similar[slots],

@@ -6,7 +6,7 @@ words, and whether the newcomer lacks a word that they all have.
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, distinct, find, matches
+from qase_sparql.arrays import Floats, Ints, distinct, find, matches, or_zero
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, SlotEvidence
 from qase_sparql.models.evidence.view import GraphView, Slots
 from qase_sparql.models.text.vectors import rarity
@@ -55,7 +55,7 @@ class _Profiles(SlotEvidence):
         words, count = self._words, len(sources)
         pairs, rows = matches(words.owners, sources)
         stems, own = words.stems[rows], targets[pairs]
-        together = np.append(self._counts, 0)[find(self._keys, own * words.width + stems)]
+        together = or_zero(self._counts, find(self._keys, own * words.width + stems))
         weights, shares = words.rarities[stems], together / self._sizes[own]
         base_rates = self._sizes[own] / self._holder_count
         lifts = np.log((together + 2 * base_rates) / (self._word_holders[stems] + 2) / base_rates)

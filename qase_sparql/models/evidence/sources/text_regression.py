@@ -9,7 +9,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from qase_sparql.arrays import Floats, Ints, find, run_starts
+from qase_sparql.arrays import Floats, Ints, find, or_zero, run_starts
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, SlotEvidence
 from qase_sparql.models.evidence.sources.similar_entities import nearest_voters
 from qase_sparql.models.evidence.view import Slots
@@ -59,7 +59,7 @@ class _FittedVotes(SlotEvidence):
 
     def features(self, sources: Ints, targets: Ints) -> Features:
         slots = self._slots.rows[sources]
-        votes = _SCALE * np.append(self._votes, 0)[find(self._pairs, self._slots.keys(sources, targets))]
+        votes = _SCALE * or_zero(self._votes, find(self._pairs, self._slots.keys(sources, targets)))
         return {
             "vote": votes,
             "log_vote": np.arcsinh(10 * votes),

@@ -67,4 +67,5 @@ def walk(adjacency: Adjacency, sources: Ints, bodies: Ints) -> tuple[Ints, Ints,
     keys = np.sort(np.concatenate(arrivals))
     starts = run_starts(keys)
     pairs, rules = np.divmod(keys[starts], max(len(bodies), 1))
-    return *np.divmod(pairs, adjacency.node_count), rules, np.diff(starts, append=len(keys))
+    owners, ends = np.divmod(pairs, adjacency.node_count)
+    return owners, ends, rules, np.diff(starts, append=len(keys))
