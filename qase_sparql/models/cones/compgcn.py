@@ -8,10 +8,9 @@ import math
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import MessagePassing
-from torch_geometric.utils import degree, dropout_edge, softmax
 
 from qase_sparql.models.cones.design import ConeDesign
+from qase_sparql.models.cones.geometric import degree, dropout_edge, scatter, softmax
 
 _ATTENTION_HEADS = 8
 
@@ -46,11 +45,11 @@ class GroupedLinear(nn.Module):
         return torch.baddbmm(self.bias, rows.transpose(0, 1), self.weight).transpose(0, 1)
 
 
-class CompGCNLayer(MessagePassing):  # type: ignore[misc]
+class CompGCNLayer(nn.Module):
     """One round of messages along a query's edges."""
 
     def __init__(self, design: ConeDesign, models: int, width: int) -> None:
-        super().__init__(aggr="sum", node_dim=0)
+        super().__init__()
         self.design, self.heads = design, math.gcd(_ATTENTION_HEADS, width)
         # Towards the target, away from it, and the self-loop. Identity on the first and zero on the others
         # makes the untrained network ComplEx.
@@ -77,18 +76,17 @@ class CompGCNLayer(MessagePassing):  # type: ignore[misc]
         outboxes = 2 * inboxes[0] + inboxes[1] % 2
         # Counted by direction, both degrees are at least 1, so no edge into the target weighs 0.
         weights = (degree(outboxes, 2 * nodes)[outboxes] * degree(inboxes[1], 2 * nodes)[inboxes[1]]).rsqrt()
-        received = self.propagate(
-            inboxes, x=(states, None), relations=relations[kept], weights=weights, size=(nodes, 2 * nodes)
-        )
+        messages = self._messages(states.index_select(0, inboxes[0]), relations[kept], weights, inboxes[1])
+        received = scatter(messages, inboxes[1], dim_size=2 * nodes)
         updated = self.directions(torch.cat([received[0::2], received[1::2], states], dim=2))
         if self.norm is not None:
             updated = self.norm(updated.flatten(1)).view(updated.shape)
         hidden = functional.gelu(self.widen(updated) + self.kinds.index_select(0, kinds))
         return updated + self.narrow(hidden), relations + self.relation_map(relations)
 
-    def message(self, x_j: Tensor, relations: Tensor, weights: Tensor, index: Tensor) -> Tensor:
-        messages = compose(self.design.composition, x_j, relations)
+    def _messages(self, senders: Tensor, relations: Tensor, weights: Tensor, inboxes: Tensor) -> Tensor:
+        messages = compose(self.design.composition, senders, relations)
         if self.attention is None:
             return messages * weights[:, None, None]
-        shares = softmax(self.attention(messages), index)  # [edges, models, heads]
+        shares = softmax(self.attention(messages), inboxes)  # [edges, models, heads]
         return torch.as_tensor((messages.unflatten(-1, (self.heads, -1)) * shares[..., None]).flatten(-2))

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.utils import scatter
 
 from qase_sparql.models.cones.compgcn import CompGCNLayer, GroupedLinear, neutral_relation
 from qase_sparql.models.cones.design import ConeDesign
+from qase_sparql.models.cones.geometric import scatter
 from qase_sparql.models.cones.queries import ANCHOR, SAME, Queries
 
 _FIRST_OFFSET = -5
