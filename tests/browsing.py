@@ -12,6 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.running import wait_until
 
 PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
+# Its panel of downloads would take the focus from the page.
+_FIREFOX = {"channel": "moz-firefox", "firefox_user_prefs": {"browser.download.alwaysOpenPanel": False}}
 ROWS = ".links li"
 expect.set_options(timeout=30_000)
 
@@ -20,7 +22,7 @@ expect.set_options(timeout=30_000)
 def launched(name="chromium"):
     if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on the PATH")
-    options = {"executable_path": program} | ({"channel": "moz-firefox"} if name == "firefox" else {})
+    options = {"executable_path": program} | (_FIREFOX if name == "firefox" else {})
     with (
         tempfile.TemporaryDirectory() as folder,
         sync_playwright() as playwright,

@@ -21,7 +21,8 @@ class Updater:
     def __init__(self, live: LiveState, folder: StoreFolder) -> None:
         self._live, self._folder = live, folder
         self._has_changed, self._is_closed, self._lifetime = threading.Event(), threading.Event(), Deadline()
-        threading.Thread(target=self._refine, name="full pass").start()
+        self._refining = threading.Thread(target=self._refine, name="full pass")
+        self._refining.start()
 
     def update(self, operation: Operation, options: Options, base: str | None, deadline: Deadline) -> list[str]:
         """Gives its notes. If it raises, nothing was changed."""
@@ -53,3 +54,4 @@ class Updater:
     def close(self) -> None:
         self._lifetime.cancel()
         self._is_closed.set()
+        self._refining.join()

@@ -9,10 +9,10 @@ import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints
 from qase_sparql.deadline import Deadline
+from qase_sparql.models.compute.parallel import ShareOut
 from qase_sparql.models.evidence.citing import Citer, Explanation
 from qase_sparql.models.evidence.reasons import Reason, Reasons
 from qase_sparql.models.evidence.view import GraphView, Slots
-lazy from qase_sparql.models.compute.parallel import ShareOut
 
 Features = dict[str, Floats | Bools]  # by name, each with a value for each pair
 

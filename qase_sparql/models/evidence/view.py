@@ -18,6 +18,7 @@ from qase_sparql.models.evidence.kinds import Kinds, namespaces
 from qase_sparql.models.text.graph_text import GraphText
 lazy from qase_sparql.models.evidence.traits import Traits  # it needs scipy
 
+type _Device = torch.device  # named in a dataclass itself, it would import torch at once
 _LEAST_USUAL = 0.03  # an empty slot is plausible if this share of the entity's kind have the relation
 _EMPTY_A_FILLED, _FEWEST_EMPTY = 3, 200  # so that a rare relation does not ask about every entity
 _EMPTY_IN_ALL = 24_000  # shared among the predicates: a graph with few can afford to ask about more
@@ -30,7 +31,7 @@ class GraphView:
     graph: Graph
     text: GraphText
     embedding: Embedding
-    device: torch.device
+    device: _Device
     effort: Effort
     embedded_links: Ints | None = None  # those that the embedding was trained on, if not all
     counted_links: Ints | None = None  # those on which to count how often a rule holds, if not all

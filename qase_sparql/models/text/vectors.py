@@ -11,6 +11,7 @@ lazy from sparse_dot_topn import sp_matmul_topn
 from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group
 from qase_sparql.models.compute.effort import Effort
 
+type _Matrix = sparse.csr_array[np.float32]  # named in a dataclass itself, it would import scipy at once
 _MOST_FEATURES = 96  # of an entity, the heaviest
 
 
@@ -46,7 +47,7 @@ def rarity(holders: Ints, entity_count: int) -> Floats:
 class SparseVectors:
     """Searched through an inverted index, in which a common feature lists only the entities that it weighs most in."""
 
-    matrix: sparse.csr_array[np.float32]
+    matrix: _Matrix
 
     @classmethod
     def tf_idf(cls, entities: Ints, features: Ints, entity_count: int) -> SparseVectors:
