@@ -27,15 +27,18 @@ class _Grouping(NamedTuple):
     doubt: float  # how far the log of a group's factor may be from 0: its prior standard deviation
     columns: tuple[Ints, ...]  # links are in one group if they agree in all of these
     is_general: bool = False  # whether its groups span predicates
+    reach: Floats | float = 1  # for each link, how much of its group's log factor it takes
 
 
 def _groupings(links: Ints, grounds: Grounds) -> Iterator[_Grouping]:
-    predicates, has_newcomer = links[:, 1], np.sign(grounds.newcomers)
+    predicates, has_newcomer, bands = links[:, 1], np.sign(grounds.newcomers), np.digitize(grounds.scores, _BANDS)
     own, other = own_and_other_ends(links, grounds.newcomers)
     yield _Grouping(0.3, (predicates,))
+    yield _Grouping(0.8, (predicates, bands))
+    yield _Grouping(0.7, (predicates,), reach=_log_odds(grounds.scores).clip(0))  # sure ones may be far too sure
     yield _Grouping(0.5, (predicates, grounds.newcomers))
     yield _Grouping(0.3, (predicates, grounds.sources))
-    yield _Grouping(0.3, (predicates, grounds.rules))
+    yield _Grouping(0.4, (predicates, grounds.rules))
     yield _Grouping(0.3, (predicates, grounds.premises))
     yield _Grouping(0.3, (predicates, grounds.ranks))
     yield _Grouping(0.5, (predicates, other))
@@ -45,7 +48,7 @@ def _groupings(links: Ints, grounds: Grounds) -> Iterator[_Grouping]:
     yield _Grouping(0.8, (has_newcomer,), is_general=True)
     yield _Grouping(0.6, (has_newcomer, grounds.is_weak), is_general=True)
     yield _Grouping(0.3, (has_newcomer, grounds.sources), is_general=True)
-    yield _Grouping(0.3, (np.digitize(grounds.scores, _BANDS),), is_general=True)
+    yield _Grouping(0.3, (bands,), is_general=True)
 
 
 def taught_scores(links: Ints, grounds: Grounds, accepted: Bools) -> Floats:
@@ -54,12 +57,12 @@ def taught_scores(links: Ints, grounds: Grounds, accepted: Bools) -> Floats:
     predicates = distinct(links[:count, 1])
     is_reached = np.isin(links[count:, 1], predicates) | (len(predicates) >= _FEWEST_PREDICATES)
     blocks, members = [], []
-    for doubt, columns, is_general in _groupings(links, grounds):
-        keys = row_keys(columns, len(links))
+    for doubt, columns, is_general, reach in _groupings(links, grounds):
+        keys, doubts = row_keys(columns, len(links)), np.broadcast_to(doubt * reach, len(links))
         judged = np.flatnonzero(np.all([column[:count] != UNKNOWN for column in columns], axis=0))
         groups, numbers = np.unique(keys[judged], return_inverse=True)
-        blocks.append(sparse.csr_array((np.full(len(judged), doubt), (judged, numbers)), shape=(count, len(groups))))
-        members.append((doubt, np.where(is_reached | (not is_general), find(groups, keys[count:]), -1)))
+        blocks.append(sparse.csr_array((doubts[judged], (judged, numbers)), shape=(count, len(groups))))
+        members.append((doubts[count:], np.where(is_reached | (not is_general), find(groups, keys[count:]), -1)))
     weights = _fitted(sparse.hstack(blocks, format="csr"), grounds.scores[:count], accepted)
     parts = np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
     log_factors = sum(doubt * np.append(part, 0)[groups] for (doubt, groups), part in zip(members, parts, strict=True))
