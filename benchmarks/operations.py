@@ -1,15 +1,13 @@
-"""A server on music under strain: costly queries beside ordinary ones, and how soon predictions follow an update."""
+"""A server on music under strain: costly queries beside ordinary ones."""
 
 import argparse
 import random
 import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import psutil
 from data import data_file
 
@@ -52,18 +50,6 @@ def strain(server, songs, seconds):
     print(f"Memory of all processes: {before} MB before, {megabytes(server)} MB after")
 
 
-def follow(server, songs):
-    times = []
-    for song in random.Random(0).sample(songs, 10):
-        for update in (f"DELETE WHERE {{ <{song}> :writer ?w }}", f"INSERT DATA {{ <{song}> :writer :Bernie_Taupin }}"):
-            start = time.monotonic()
-            assert server.update(update).status_code == 204
-            rows = server.rows(f"SELECT ?w {{ <{song}> :writer ?w }}", min_score=0.001)
-            times.append(time.monotonic() - start)
-        assert rows[0][0].endswith("Bernie_Taupin")
-    print(f"From an update to its predictions: median {np.median(times):.2f} s, most {max(times):.2f} s")
-
-
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", required=True, help="a model of music")
 parser.add_argument("--seconds", type=int, default=60)
@@ -71,7 +57,4 @@ arguments = parser.parse_args()
 music = [data_file("graphs/music.ttl.gz"), "--model", arguments.model, "--timeout", TIMEOUT]
 with Server(*music) as running:
     all_songs = [row[0] for row in running.rows("SELECT ?s { ?s a :Song } ORDER BY ?s", mode="exact")]
-    if arguments.seconds:
-        strain(running, all_songs, arguments.seconds)
-with tempfile.TemporaryDirectory() as folder, Server(*music, "--store", folder, "--allow-updates") as running:
-    follow(running, all_songs)
+    strain(running, all_songs, arguments.seconds)

@@ -47,7 +47,7 @@ class Engine:
         self._sources, self._merge_graphs = sources, merge_graphs
         self._watch, self._lock = GraphWatch(sources), threading.RLock()
         self._state_read: list[int] | None = self._watch.state()
-        store = load(sources, merge_graphs)
+        self._store = store = load(sources, merge_graphs)
         judged, notes = read_verdicts(verdicts) if verdicts else ({}, [])
         graph, self.notes = read_graph(store), (*store.notes, *notes)
         if model is None:
@@ -68,8 +68,14 @@ class Engine:
 
     def _catch_up(self) -> None:
         with self._lock:
-            if self._watch.state() != self._state_read:
-                self.refresh()
+            if (state := self._watch.state()) != (before := self._state_read):
+                self._state_read = None
+                if before and (change := self._watch.follow(self._store, before)):
+                    self._live.note_update(self._store, change)
+                    self._live.refine_if_needed()
+                    self._state_read = state
+                else:
+                    self.refresh()
 
     def refresh(self) -> None:
         """Reads the sources again, and lets the predictions follow. For an rdflib graph, this happens by itself.
@@ -78,8 +84,9 @@ class Engine:
         """
         with self._lock:
             self._state_read, state = None, self._watch.state()
-            store = load(self._sources, self._merge_graphs)
-            self._live.follow_whole(store, read_graph(store))
+            self._watch.before_loading()
+            self._store = store = load(self._sources, self._merge_graphs)
+            self._live.replace_data(store, read_graph(store))
             self._state_read, self.notes = state, store.notes
 
     def register_rdflib(self, *graphs: rdflib.Graph) -> Registration:
@@ -105,8 +112,10 @@ class Engine:
         explain: bool = False,
     ) -> QueryResult:
         options = _options(*(None if each is None else str(each) for each in (mode, min_score, top_k, method, explain)))
-        answerer = self._answerer
-        plan = answerer.plan(query)
+        self._catch_up()
+        plan = (latest := self._live.latest).plan(query)
+        if not (answerer := self._live.answerer_for(plan, options)).has_plans_of(latest):
+            plan = answerer.plan(query)
         is_graph = plan.form in ("construct", "describe")
         answer = answerer.answer(plan, options, "application/n-triples" if is_graph else TSV)
         result = QueryResult(plan.form.upper())

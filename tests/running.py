@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+import pytest
 
 COMMAND = [sys.executable, "-m", "qase_sparql"]
 
@@ -123,6 +125,26 @@ def oxigraph_server(source):
                 )
             )
             yield f"http://{address}/query"
+        finally:
+            server.kill()
+
+
+@contextlib.contextmanager
+def virtuoso_server(folder, graphs):
+    """`graphs` are Turtle files, by the name of the graph that each is loaded into."""
+    if not shutil.which("virtuoso-t"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs virtuoso-t on the PATH")
+    sql, web = (f"127.0.0.1:{free_port()}" for _ in range(2))
+    allowed = ", ".join(str(file.parent) for file in graphs.values())
+    parameters = f"ServerPort={sql}\nDisableUnixSocket=1\nDirsAllowed={allowed}"
+    (folder / "virtuoso.ini").write_text(f"[Database]\n[Parameters]\n{parameters}\n[HTTPServer]\nServerPort={web}\n")
+    with subprocess.Popen(["virtuoso-t", "+foreground"], cwd=folder, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(lambda: httpx.get(f"http://{web}/sparql?query=ASK{{}}", trust_env=False, timeout=60).is_success)
+            for name, file in graphs.items():
+                load = f"exec=TTLP(file_to_string_output('{file}'), '', '{name}');"
+                subprocess.run(["isql-vt", sql, "dba", "dba", load], check=True, capture_output=True)
+            yield f"http://{web}/sparql"
         finally:
             server.kill()
 

@@ -1,4 +1,4 @@
-"""A group as a flat list of elements: lists, blank nodes and paths of `/`, `^` and `|` spelled out."""
+"""A group as a flat list of elements: lists, blank nodes, annotations and paths of `/`, `^` and `|` spelled out."""
 
 import itertools
 from collections.abc import Iterator
@@ -32,6 +32,7 @@ class Flattener:
     def __init__(self, fresh: FreshVariables, vocabulary: Vocabulary) -> None:
         self._fresh, self._vocabulary = fresh, vocabulary
         self._blank_nodes: dict[str, str] = {}
+        self._in_triple_term: dict[str, frozenset[str]] = {}  # the variables of each
 
     def elements(self, group: Node) -> tuple[Element, ...]:
         found = [element for node in children(group) for element in self.element(node)]
@@ -61,7 +62,31 @@ class Flattener:
     def _properties(self, subject: str, node: Node, found: list[Element]) -> None:
         for verb, *objects in (each.children for each in children(node, "property")):
             for value in objects[::2]:
-                found += self._path(subject, verb, self._term(value, found))
+                own, *annotations = value.children if isinstance(value, Tree) and value.data == "annotated" else [value]
+                found += self._path(subject, verb, end := self._term(own, found))
+                reifier = ""
+                for part in annotations:
+                    assert isinstance(part, Tree)
+                    if part.data == "reifier" or not reifier:
+                        reifier = self._reifier(part, self._triple_term(subject, write(verb), end), found)
+                    if part.data == "annotation":
+                        self._properties(reifier, part, found)
+                        reifier = ""
+
+    def _triple_term(self, *terms: str) -> str:
+        text = f"<<( {' '.join(terms)} )>>"
+        self._in_triple_term[text] = self._variables(*terms)
+        return text
+
+    def _variables(self, *terms: str) -> frozenset[str]:
+        return frozenset(filter(is_variable, terms)).union(*(self._in_triple_term.get(term, ()) for term in terms))
+
+    def _reifier(self, part: Part, triple_term: str, found: list[Element]) -> str:
+        """The one that this part names, or else a new variable."""
+        is_named = isinstance(part, Tree) and part.data == "reifier" and len(part.children) > 1
+        reifier = self._term(part.children[1], found) if isinstance(part, Tree) and is_named else self._fresh()
+        found += self._path(reifier, Token("IRI", f"<{_RDF}reifies>"), triple_term)
+        return reifier
 
     def _term(self, part: Part, found: list[Element]) -> str:
         if isinstance(part, Token):
@@ -73,6 +98,9 @@ class Flattener:
         if part.data in ("anonymous", "blank_node"):
             self._properties(node := self._fresh(), part, found)
             return node
+        if part.data in ("triple_term", "reified_triple"):
+            term = self._triple_term(*(self._term(each, found) for each in part.children[1:4]))
+            return term if part.data == "triple_term" else self._reifier(part.children[4], term, found)
         rest = f"<{_RDF}nil>"
         for item in part.children[-2:0:-1]:
             cell = self._fresh()
@@ -96,7 +124,9 @@ class Flattener:
         if isinstance(path, Tree) and path.data == "alternative":
             return [union_of(tuple(tuple(self._path(start, arm, end)) for arm in path.children[::2]))]
         text = f"{start} {write(path)} {end} ."
-        bound = frozenset([*filter(is_variable, (start, end)), *variables(path)])
+        bound = self._variables(start, end).union(variables(path))
+        if start in self._in_triple_term or end in self._in_triple_term:
+            return [Element("pattern", text, bound, bound, path, has_constant=not self._variables(start))]
         triple, vocabulary = Atom(start, str(path), end) if kind(path) == "IRI" else None, self._vocabulary
         may_be_link = start[0] in "?<" and (end[0] in "?<" or str(path) in vocabulary.categories)
         if triple and may_be_link and vocabulary.is_link(triple.predicate):

@@ -24,7 +24,8 @@ LONGEST_CHAIN = 2_000
 _FLAT_LISTS = {"values", "quads", "template", "prologue", "arguments", "update"}
 # Each bracket can add six levels to the tree, and the code that walks it takes several frames a level.
 _FRAMES_A_BRACKET = 50
-_BRACKETS = {"LBRACE": 1, "LPAR": 1, "LSQB": 1, "RBRACE": -1, "RPAR": -1, "RSQB": -1}
+_OPENING = {"LBRACE", "LPAR", "LSQB", "OPEN_TERM", "OPEN_REIFIED", "OPEN_ANNOTATION"}
+_CLOSING = {"RBRACE", "RPAR", "RSQB", "CLOSE_TERM", "CLOSE_REIFIED", "CLOSE_ANNOTATION"}
 
 _SHORT_TEXT = 20_000
 
@@ -81,10 +82,15 @@ def _parse(text: str, start: str, prefixes: Prefixes, base: str | None, check: C
 
 
 def _check_nesting(tree: Node) -> None:
-    """A level is an open bracket, as the query's author would count them."""
-    depth = deepest = 0
+    """A level is an open bracket, as the query's author would count them, or a `!` that follows another."""
+    depths, deepest, negations = [0], 0, 0
     for token in tokens(tree):
-        if (depth := depth + _BRACKETS.get(token.type, 0)) > deepest:
+        if token.type in _OPENING:
+            depths.append(depths[-1] + max(negations, 1))
+        elif token.type in _CLOSING:
+            depths.pop()
+        negations = negations + 1 if token.type == "BANG" else 0
+        if (depth := depths[-1] + negations - bool(negations)) > deepest:
             deepest = depth
             if deepest > DEEPEST_NESTING:
                 raise SparqlError.at(token, f"nested deeper than the limit of {DEEPEST_NESTING} levels")
@@ -126,6 +132,8 @@ class _Resolver:
     def _declare(self, prologue: Node) -> None:
         for declaration in prologue.children:
             *_, name, iri = tokens(declaration)
+            if name.type == "VERSION":
+                continue
             if name.type == "BASE":
                 self._base = self._absolute(iri)
             elif name.index(":") < len(name) - 1:

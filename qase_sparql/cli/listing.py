@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from qase_sparql.cli.escaping import escaped, harmless
 from qase_sparql.cli.terminal import note, print_table
 from qase_sparql.engine.curation.link_list import LinkList, Suggestion
-from qase_sparql.engine.curation.triples import as_statements, as_triples, as_turtle, as_update
+from qase_sparql.engine.curation.triples import as_reified, as_statements, as_triples, as_turtle, as_update
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.engine.state.scores import decimal
 from qase_sparql.graph.labels import Labels
 
 TABLE_HEADER = ("score", "subject", "predicate", "object", "already has", "reason")
 _HEADER = ("subject", "predicate", "object", "score", "reason", "stored_values", "form", "kind")
-_AS_RDF = {"nt": as_triples, "ttl": as_statements, "patch": as_update}
+_AS_RDF = {"nt": as_triples, "ttl": as_statements, "reified": as_reified, "patch": as_update}
 _ROWS_IN_A_TABLE = 50
 _MOST_VALUES = 10
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from typer import Argument, Option
 
@@ -21,6 +22,10 @@ InputFormat = Annotated[
     Option(help="The syntax of standard input, and of the files that you name, whatever their extension."),
 ]
 Endpoint = Annotated[str | None, Option(metavar="URL", help="Another SPARQL endpoint, in place of the sources.")]
+EndpointGraphs = Annotated[
+    list[str] | None,
+    Option(metavar="IRI", help="A named graph of the --endpoint to take as the data. May be repeated."),
+]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A file from `train`. Without it, a model is trained and cached.")
 ]
@@ -84,3 +89,12 @@ def check_output(output: Path) -> None:
         raise OptionError(f"{output}: the output must be a file, in a folder that exists and can be written.")
     if output.exists() and extension(output) in (*EXTENSIONS, ".zip"):
         raise OptionError(f"{output}: this is a data file, and will not be replaced. Choose another name.")
+
+
+def endpoint_url(endpoint: str | None, graphs: list[str] | None) -> str | None:
+    """With the graphs as the SPARQL Protocol names them."""
+    if not graphs:
+        return endpoint
+    if not endpoint:
+        raise OptionError("--endpoint-graph needs an --endpoint.")
+    return endpoint + "?&"["?" in endpoint] + urlencode([("default-graph-uri", iri.strip("<>")) for iri in graphs])

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from qase_sparql.cli import wiring
+from qase_sparql.cli.backends import Data, backend_for
+from qase_sparql.cli.retraining import Retrainer
 from qase_sparql.cli.terminal import note, say, working
 from qase_sparql.cli.verdict_files import VerdictsChoice
 from qase_sparql.engine.answering.live import LiveState
@@ -18,35 +20,14 @@ from qase_sparql.models.verdicts.lines import Verdicts, read_verdicts
 from qase_sparql.server.access import TOKEN_VARIABLE
 from qase_sparql.server.app import ServerSettings, create_app
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, what_it_gives
-from qase_sparql.server.limiter import RUNNING_AT_ONCE
 from qase_sparql.server.run import Listener
-from qase_sparql.server.updating import Updater
+from qase_sparql.server.upkeep import following_changes, repeating
 from qase_sparql.server.verdict_file import VerdictFile
 from qase_sparql.server.watching import watching
 from qase_sparql.store.base import Store
 from qase_sparql.store.disk.folder import StoreFolder
-from qase_sparql.store.sources import load, source_files
-from qase_sparql.store.workers import ForkServer, Pool, WorkerStore
 
-
-@dataclass(frozen=True)
-class Data:
-    """Where the triples come from."""
-
-    sources: list[Path]
-    input_format: str | None
-    endpoint: str | None
-    folder: Path | None
-    allow_updates: bool
-    merge_graphs: bool | None
-
-    def __post_init__(self) -> None:
-        if bool(self.endpoint) == bool(self.sources or self.folder):
-            raise OptionError(
-                "Give either SOURCE files, with or without --store, or --store alone, or --endpoint alone."
-            )
-        if self.allow_updates and not self.folder:
-            raise OptionError("--allow-updates needs --store DIR, so that an acknowledged update is never lost.")
+_SECONDS_BETWEEN_DRIFT_CHECKS = 2
 
 
 @dataclass(frozen=True)
@@ -70,15 +51,7 @@ class Predictions:
     learning: wiring.Learning
     defaults: Options
     has_default_mode: bool
-
-
-@dataclass(frozen=True)
-class _Backend:
-    """The store that is served."""
-
-    store: Store
-    is_alive: Callable[[], bool] = lambda: True
-    folder: StoreFolder | None = None
+    retrains: bool
 
 
 def run(data: Data, access: Access, predictions: Predictions, timeout: float) -> None:
@@ -90,19 +63,15 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
         raise OptionError(f"Updates from beyond this machine need a token. Set {TOKEN_VARIABLE}.")
     with contextlib.ExitStack() as stack:
         with working("Loading the data"):
-            backend = _open_backend(data, stack)
+            store = (backend := backend_for(data, stack)).open()
         path = _verdicts_path(data, predictions.verdicts, backend.folder)
         kept, notes = read_verdicts(path) if path and path.exists() else ({}, [])
-        live = _open_live(backend, predictions, kept, access.services)
+        live = _open_live(store, backend.folder, predictions, kept, access.services)
         note([f"Verdicts are kept in {path}."] * bool(path) + notes)
-        updater, is_alive = None, backend.is_alive
-        if data.allow_updates and backend.folder:
-            with working("Getting ready for updates"):
-                live.prepare_to_follow()
-            updater = stack.enter_context(contextlib.closing(Updater(live, backend.folder)))
-        del backend  # and with it the first state of the data, once that is outdated
-        verdicts = VerdictFile(path, live) if path else None
-        stack.enter_context(watching(_takers(live, predictions.model, verdicts), say))
+        del store  # so that it is freed once it is outdated
+        updater, verdicts = backend.keep_current(live), VerdictFile(path, live) if path else None
+        for upkeep in _upkeep(live, backend.folder, predictions, verdicts):
+            stack.enter_context(upkeep)
         live.answerer.plan("ASK {}")  # builds the parser before the first request has to
         settings = ServerSettings(
             predictions.defaults,
@@ -111,7 +80,7 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
             listener.allowed_hosts(access.hosts),
             access.origins,
             token,
-            is_alive,
+            backend.is_alive,
             is_local,
         )
         app = create_app(live, updater, verdicts, settings)
@@ -129,35 +98,37 @@ def _verdicts_path(data: Data, choice: VerdictsChoice, folder: StoreFolder | Non
     return choice.file(data.sources, data.endpoint)
 
 
-def _takers(live: LiveState, model: Path | None, verdicts: VerdictFile | None) -> dict[Path, Callable[[], object]]:
-    takers: dict[Path, Callable[[], object]] = {verdicts.path: verdicts.reload} if verdicts else {}
-    return takers | ({model: lambda: live.replace_model(Model.load(model))} if model else {})
+def _upkeep(
+    live: LiveState, folder: StoreFolder | None, predictions: Predictions, verdicts: VerdictFile | None
+) -> Iterator[contextlib.AbstractContextManager[None]]:
+    yield following_changes(live)
+    if verdicts:
+        yield watching(verdicts.path, lambda: [verdicts.path], verdicts.reload, say)
+    if model := predictions.model:
+        yield watching(model, lambda: [model], lambda: live.replace_model(Model.load(model)), say)
+    if predictions.retrains:
+        keep = partial(_keep_model, folder, predictions.learning)
+        yield repeating(_SECONDS_BETWEEN_DRIFT_CHECKS, Retrainer(live, predictions.learning, predictions.device, keep))
 
 
-def _open_backend(data: Data, stack: contextlib.ExitStack) -> _Backend:
-    if data.endpoint:
-        return _Backend(wiring.open_store(None, data.endpoint, None, True))
-    files = source_files(data.sources, data.input_format)
-    folder = None
-    if data.folder:
-        folder = stack.enter_context(contextlib.closing(StoreFolder(data.folder, files, data.merge_graphs)))
-    in_memory = partial(load, [] if folder else files, data.merge_graphs is not False)
-    fork_server = stack.enter_context(contextlib.closing(ForkServer(in_memory)))
-    readers = Pool(fork_server, RUNNING_AT_ONCE)
-    note(folder.notes if folder else fork_server.notes)
-    store = folder.view(readers, Pool(fork_server, 1)) if folder else WorkerStore(readers, fork_server.prefixes)
-    return _Backend(store, lambda: fork_server.is_alive, folder)
-
-
-def _open_live(backend: _Backend, predictions: Predictions, verdicts: Verdicts, services: tuple[str, ...]) -> LiveState:
-    """A store folder keeps the model that was trained for it, so that a restart after updates need not train."""
-    folder = backend.folder
+def _open_live(
+    store: Store, folder: StoreFolder | None, predictions: Predictions, verdicts: Verdicts, services: tuple[str, ...]
+) -> LiveState:
     has_kept_model = folder and folder.has_model and not predictions.learning.key
     model = predictions.model or (folder.model_file if folder and has_kept_model else None)
-    live = wiring.open_live(backend.store, model, predictions.device, verdicts, predictions.learning, services)
+    live = wiring.open_live(store, model, predictions.device, verdicts, predictions.learning, services)
     if folder and not model and live.trained.adapter:
-        try:
-            folder.keep_model(live.trained.save)
-        except WriteError as error:
-            note([f"The model is not kept with the store. {error}"])
+        _keep_model(folder, predictions.learning, live.trained)
     return live
+
+
+def _keep_model(folder: StoreFolder | None, learning: wiring.Learning, model: Model) -> None:
+    """With the store, or else in the cache, so that a restart need not train."""
+    try:
+        if folder:
+            folder.keep_model(model.save)
+        else:
+            wiring.check_cache()
+            model.save(wiring.cache_file(model, learning.key))
+    except WriteError as error:
+        note([f"The model is not kept for the next start. {error}"])

@@ -135,8 +135,8 @@ def cache_folder() -> Path:
     return user_cache_path("qase-sparql", appauthor=False) / version("qase-sparql")
 
 
-def cache_file(graph: Graph, key: str = "") -> Path:
-    return cache_folder() / f"{graph.fingerprint[:32]}{key}.qase"
+def cache_file(data: Graph | Model, key: str = "") -> Path:
+    return cache_folder() / f"{data.fingerprint[:32]}{key}.qase"
 
 
 def check_cache() -> None:

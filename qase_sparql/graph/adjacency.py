@@ -32,9 +32,9 @@ class Adjacency:
         self.relations, self.sources = np.divmod(self._slots, max(node_count, 1))
         # A direct table is five times faster than bisection. It covers as many slots as are worth their memory.
         self._direct = min(self.relation_count * node_count, max(_FEWEST_DIRECT_SLOTS, 4 * len(self._keys)))
-        counts = np.bincount(self._slots[: self._slots.searchsorted(self._direct)], minlength=self._direct + 1)
-        self._offsets = np.zeros(self._direct + 2, dtype=np.min_scalar_type(-len(self._keys) - 1))
-        np.cumsum(counts, out=self._offsets[1:])
+        direct = self._slots[: self._slots.searchsorted(self._direct)]
+        places = np.arange(len(direct) + 1, dtype=np.min_scalar_type(-len(self._keys) - 2))
+        self._offsets = np.repeat(places, np.diff(direct, prepend=-1, append=self._direct + 1))
 
     @cached_property
     def node_degrees(self) -> Ints:

@@ -1,9 +1,10 @@
 """The default graph as integer arrays."""
 
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 from zlib import crc32
 
 import numpy as np
@@ -13,6 +14,9 @@ from qase_sparql.arrays import Bools, Ints, row_keys, scramble
 from qase_sparql.graph.adjacency import Adjacency
 from qase_sparql.store.literals import stored_spelling
 from qase_sparql.store.terms import RESTRICTION_FORMS
+
+_FROM_TERMS = ("terms", "term_ids", "stable_ids", "_from_terms")
+HUB_LINKS = 100  # one link more or less says little about an entity with more than this
 
 
 class Views(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,7 +43,7 @@ class Graph:
     link_predicate_count: int
     links: Ints  # [links, 3]: subject, predicate, object; sorted by predicate
     values: Ints  # [triples, 3]: the triples whose object is a literal
-    fingerprint: str
+    fingerprint: str  # the same for the same triples, unless the graph was edited
     views: Views = field(default_factory=Views)
     category_count: int = 0
     unviewed: Graph | None = None  # the same triples as they were read
@@ -72,6 +76,21 @@ class Graph:
     def term_ids(self) -> dict[str, int]:
         return {term: number for number, term in enumerate(self.terms)}
 
+    def from_terms[Result](self, work: Callable[[Graph], Result]) -> Result:
+        """`work(self)`, worked out once. It must depend on nothing but the terms."""
+        if work not in self._from_terms:
+            self._from_terms[work] = work(self)
+        return cast(Result, self._from_terms[work])
+
+    @cached_property
+    def _from_terms(self) -> dict[object, object]:
+        return {}
+
+    def share_terms_with(self, other: Graph) -> None:
+        """If both have the same terms, what the other has worked out from those need not be worked out again."""
+        if self.named_count == other.named_count and (self.terms is other.terms or self.terms == other.terms):
+            vars(self).update({name: vars(other)[name] for name in _FROM_TERMS if name in vars(other)})
+
     def term_id(self, term: str) -> int:
         """Of a term in N-Triples syntax, however a literal is spelled; -1 if the graph lacks it."""
         if (number := self.term_ids.get(term)) is None and term.startswith(('"', "<<")):
@@ -98,6 +117,10 @@ class Graph:
     @cached_property
     def adjacency(self) -> Adjacency:
         return Adjacency(self.links, self.entity_count, self.link_predicate_count)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.bincount(self.links[:, [0, 2]].ravel(), minlength=self.entity_count)
 
     @cached_property
     def stable_ids(self) -> Ints:

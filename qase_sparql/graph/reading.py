@@ -15,19 +15,7 @@ from qase_sparql.store.terms import is_iri
 
 
 def read_graph(store: Store) -> Graph:
-    return _from_text(store.triples())
-
-
-def with_triples(graph: Graph, more: Iterable[tuple[str, str, str]]) -> Graph:
-    """As if its store had these triples too."""
-    graph = graph.unviewed or graph
-    terms, predicates, own = graph.terms, graph.predicates, np.concatenate([graph.links, graph.values]).tolist()
-    triples = dict.fromkeys([*((terms[s], predicates[p], terms[o]) for s, p, o in own), *more])
-    return _from_text(["".join("\t".join(triple) + "\n" for triple in triples)])
-
-
-def _from_text(pieces: Iterable[str]) -> Graph:
-    nodes, verbs, triples = _first_numbers(pieces)
+    nodes, verbs, triples = _first_numbers(store.triples())
     iris = sorted(filter(is_iri, nodes))
     blanks = [node for node in nodes if node.startswith("_:")]
     literals = sorted(nodes.keys() - iris - set(blanks))

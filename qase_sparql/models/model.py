@@ -49,6 +49,7 @@ class Model:
     effort: Effort = field(default_factory=Effort)
     views: Views = field(default_factory=Views)  # which number the graph, too
     verdicts: tuple[str, ...] = ()  # lines of a verdicts file, from which it learns wherever it is used
+    training_options: Mapping[str, Any] = field(default_factory=dict)  # for `train`, to make its successor
 
     def evidence_graph(self, graph: Graph) -> Graph:
         """The graph as this model sees it."""
@@ -122,6 +123,7 @@ def _for_file(model: Model) -> tuple[Header, dict[str, Mapping[str, np.ndarray]]
         effort=model.effort.share,
         views=model.views,
         verdicts=model.verdicts,
+        training_options=dict(model.training_options),
     )
     return header, {
         "graph": {"iris": np.frombuffer("\n".join(model.iris).encode(), np.uint8), "links": model.fitted_links},
@@ -159,6 +161,7 @@ def _from_file(header: Header, arrays: Arrays) -> Model:
         effort=Effort(header.effort),
         views=header.views,
         verdicts=header.verdicts,
+        training_options=header.training_options,
     )
 
 

@@ -1,9 +1,8 @@
 """The endpoint's routes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -20,18 +19,17 @@ from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QaseError, QueryTimeoutError, StoreError, TooCostlyError, UpstreamError
 from qase_sparql.server.access import check_update, check_verdicts
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, UPDATE, service_description
+from qase_sparql.server.graph_store import GraphStore
 from qase_sparql.server.limiter import RequestLimiter, response_of
 from qase_sparql.server.monitoring import Metrics, Monitoring
 from qase_sparql.server.negotiation import negotiate
-from qase_sparql.server.protocol import Operation, read_body, read_operation
+from qase_sparql.server.protocol import Operation, origin_of, read_body, read_operation, with_notes
 from qase_sparql.server.updating import Updater
 from qase_sparql.server.verdict_file import VerdictFile
 from qase_sparql.server.workbench import workbench_routes
 from qase_sparql.store.sources.files import decoded
 
-_LONGEST_NOTE_HEADER = 2000
 _MOST_VERDICT_BYTES = 64 << 20
-_PRINTABLE = "".join(map(chr, range(32, 127)))
 _STATUS: dict[type[Exception], int] = {QueryTimeoutError: 504, TooCostlyError: 422, UpstreamError: 502, StoreError: 500}
 
 
@@ -80,39 +78,46 @@ class _Endpoint:
     def _describe(self, request: Request) -> Response:
         media_type, path = negotiate("construct", request.headers.get("accept", ""), ""), request.scope["path"]
         mode = self._settings.defaults.mode if self._settings.has_default_mode else None
-        description = service_description(
-            _base(request).removesuffix(path), path, mode, bool(self._updater), media_type
-        )
+        description = service_description(origin_of(request), path, mode, bool(self._updater), media_type)
         return Response(description, media_type=media_type)
 
     def _answer(
         self, query: Operation, options: Options, is_standard: bool, base: str | None, accept: str, deadline: Deadline
     ) -> Response:
         """A client that writes its own queries drops our columns, so it gets a guess only by asking for one."""
-        answerer = self._live.answerer
+        answerer = self._live.latest
         plan = answerer.plan(query.text, deadline, base)
         if is_standard and not plan.asks_for_guesses:
             options = replace(options, mode="exact")
         media_type = negotiate(plan.form, accept, query.named_format)
-        answer = answerer.answer(plan, options, media_type, deadline, query.dataset)
+        with self._live.activity.request():
+            if options.mode != "exact":
+                first, answerer = answerer, self._live.answerer_for(plan, options)
+                plan = plan if answerer.has_plans_of(first) else answerer.plan(query.text, deadline, base)
+            answer = answerer.answer(plan, options, media_type, deadline, query.dataset)
         response = response_of(answer.chunks, media_type, {"Vary": "Accept"}, deadline)
-        return _with_notes(response, answer.notes)
+        return with_notes(response, answer.notes)
 
-    async def _update(self, request: Request, operation: Operation, options: Options) -> Response:
-        if not (updater := self._updater):
+    def allowed_updater(self, request: Request) -> Updater:
+        if not self._updater:
             raise HTTPException(403, "Updates are off. The server takes them with --store and --allow-updates.")
         check_update(request, self._settings.update_token, self._settings.origins)
+        return self._updater
+
+    async def _update(self, request: Request, operation: Operation, options: Options) -> Response:
+        updater = self.allowed_updater(request)
 
         def update(deadline: Deadline) -> Response:
-            return _with_notes(Response(status_code=204), updater.update(operation, options, _base(request), deadline))
+            return with_notes(Response(status_code=204), updater.update(operation, options, _base(request), deadline))
 
         return await self._limiter.run(request, update, may_abandon=False)
 
     def health(self, _: Request) -> Response:
+        """It does not wait for the predictions to follow an update."""
         if not self._settings.is_healthy():
             return JSONResponse({"status": "the store's process has ended"}, 503)
-        graph, model = self._live.answerer.state.graph, self._live.answerer.state.model
-        size = {"triples": graph.triple_count, "links": len(graph.links), "entities": graph.entity_count}
+        graph, model = self._live.latest.state.graph, self._live.latest.state.model
+        size = {"triples": self._live.triple_count, "links": len(graph.links), "entities": graph.entity_count}
         return JSONResponse({"status": "ok", "graph": size, "drift": self._live.drift(), "model": asdict(model.report)})
 
 
@@ -134,16 +139,8 @@ async def _verdicts(
     return await limiter.run(request, append, may_abandon=False)
 
 
-def _with_notes(response: Response, notes: Sequence[str]) -> Response:
-    if notes:
-        response.headers["Qase-Note"] = quote(" ".join(notes), safe=_PRINTABLE)[:_LONGEST_NOTE_HEADER].strip()
-    return response
-
-
 def _base(request: Request) -> str:
-    return quote(
-        f"{request.scope['scheme']}://{request.headers.get('host', 'localhost')}{request.scope['path']}", safe=":/[]"
-    )
+    return f"{origin_of(request)}{request.scope['path']}"
 
 
 async def _error_response(_: Request, error: Exception) -> Response:
@@ -159,16 +156,15 @@ def create_app(
     metrics = Metrics(
         {
             ("qase_requests_in_progress", "Requests that are running or waiting."): lambda: limiter.admitted,
-            ("qase_triples", "Triples in the default graph."): lambda: live.answerer.state.graph.triple_count,
-            ("qase_predicted_links", "At the default score."): lambda: (
-                live.answerer.state.model.report.overall.predicted
-            ),
+            ("qase_triples", "Triples in the default graph."): lambda: live.triple_count,
+            ("qase_predicted_links", "At the default score."): lambda: live.latest.state.model.report.overall.predicted,
             ("qase_drift", "Links added or removed since training, as a share."): lambda: live.drift()["share"],
         }
     )
     routes = [
         *(Route(path, endpoint.sparql, methods=["GET", "POST"]) for path in (STANDARD, HYBRID, EXACT)),
         Route(UPDATE, endpoint.sparql, methods=["POST"]),
+        *GraphStore(live, limiter, endpoint.allowed_updater).routes,
         Route("/verdicts", partial(_verdicts, verdicts, limiter, settings), methods=["GET", "POST"]),
         Route("/health", endpoint.health),
         Route("/metrics", metrics.page),
@@ -179,6 +175,12 @@ def create_app(
         exception_handlers={QaseError: _error_response, ClientDisconnect: _error_response},
     )
     if settings.origins:
-        app = CORSMiddleware(app, settings.origins, ["GET", "POST"], ["Authorization"], expose_headers=["Qase-Note"])
+        app = CORSMiddleware(
+            app,
+            settings.origins,
+            ["GET", "POST", "PUT", "DELETE"],
+            ["Authorization"],
+            expose_headers=["Qase-Note", "Location"],
+        )
     app = TrustedHostMiddleware(app, settings.allowed_hosts, www_redirect=False)
     return Monitoring(app, metrics, {route.path for route in routes})

@@ -18,7 +18,7 @@ _RESULTS = {
     "application/xml": "application/sparql-results+xml",
     "text/xml": "application/sparql-results+xml",
 }
-_GRAPHS = {
+GRAPH_TYPES = {
     "text/turtle": "text/turtle",
     "application/n-triples": "application/n-triples",
     "application/rdf+xml": "application/rdf+xml",
@@ -51,7 +51,7 @@ _PARAMETER = re.compile(r';(?!\s*q\s*=)(?:"[^"]*"|[^,;"])*')
 @lru_cache(maxsize=256)
 def negotiate(form: str, accept: str, named_format: str) -> str:
     """A `format` parameter wins over the Accept header, where it suits the query's form."""
-    offered = _GRAPHS if form in ("construct", "describe") else _RESULTS
+    offered = GRAPH_TYPES if form in ("construct", "describe") else _RESULTS
     named = _NAMES.get(named_format.lower(), named_format.replace(" ", "+"))
     if named in offered:
         return offered[named]

@@ -1,15 +1,16 @@
-"""Reading a request of the SPARQL 1.1 Protocol."""
+"""Reading a request of the SPARQL 1.1 Protocol, and putting notes on its response."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
 import pyoxigraph as ox
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 
 from qase_grammar.parser import LONGEST_TEXT
 from qase_sparql.engine.planning.options import OPTION_NAMES
@@ -20,6 +21,8 @@ _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "up
 _RDFLIB_DEFAULT_GRAPH = "urn:x-rdflib:default"
 _LARGEST_BODY = 3 * LONGEST_TEXT  # percent-encoding can triple a text
 _MOST_PARAMETERS = 10_000
+_LONGEST_NOTE_HEADER = 2000
+_PRINTABLE = "".join(map(chr, range(32, 127)))
 _PIECE = 50_000
 _PIECES = re.compile(rb".{1,%d}[^%%]*" % _PIECE, re.DOTALL)  # none ends inside an escape
 
@@ -36,10 +39,7 @@ class Operation:
 
 
 async def read_operation(request: Request) -> Operation:
-    try:
-        parameters = ImmutableMultiDict[str, str](_pairs(request.scope["query_string"]) + await _posted(request))
-    except UnicodeDecodeError:
-        raise HTTPException(400, "The request is not UTF-8 text.") from None
+    parameters = ImmutableMultiDict[str, str](url_parameters(request) + await _posted(request))
     texts = parameters.getlist("query") + parameters.getlist("update")
     if len(texts) != 1:
         raise HTTPException(400, "The request must have one `query` or one `update` parameter.")
@@ -48,7 +48,7 @@ async def read_operation(request: Request) -> Operation:
         raise HTTPException(405, "An update must be sent by POST.", {"Allow": "POST"})
     names = ("using-graph-uri", "using-named-graph-uri") if is_update else ("default-graph-uri", "named-graph-uri")
     defaults, named = (
-        tuple(_checked(iri) for iri in parameters.getlist(name) if iri not in ("", _RDFLIB_DEFAULT_GRAPH))
+        tuple(checked_iri(iri) for iri in parameters.getlist(name) if iri not in ("", _RDFLIB_DEFAULT_GRAPH))
         for name in names
     )
     return Operation(
@@ -60,11 +60,32 @@ async def read_operation(request: Request) -> Operation:
     )
 
 
-def _checked(iri: str) -> str:
+def checked_iri(iri: str) -> str:
     try:
         return ox.NamedNode(iri).value
     except ValueError as error:
         raise HTTPException(400, f"A graph's name is not a valid IRI: {error}.") from None
+
+
+def url_parameters(request: Request) -> list[tuple[str, str]]:
+    return _pairs(request.scope["query_string"])
+
+
+def origin_of(request: Request) -> str:
+    return quote(f"{request.scope['scheme']}://{request.headers.get('host', 'localhost')}", safe=":/[]")
+
+
+def with_notes(response: Response, notes: Sequence[str]) -> Response:
+    if notes:
+        response.headers["Qase-Note"] = quote(" ".join(notes), safe=_PRINTABLE)[:_LONGEST_NOTE_HEADER].strip()
+    return response
+
+
+def _text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise HTTPException(400, "The request is not UTF-8 text.") from None
 
 
 def _pairs(encoded: bytes) -> list[tuple[str, str]]:
@@ -76,7 +97,7 @@ def _pairs(encoded: bytes) -> list[tuple[str, str]]:
 
 def _unquoted(encoded: bytes) -> str:
     """In pieces, because unquoting takes some 200 bytes of memory for each escape."""
-    return b"".join(unquote_to_bytes(piece[0]) for piece in _PIECES.finditer(encoded)).decode()
+    return _text(b"".join(unquote_to_bytes(piece[0]) for piece in _PIECES.finditer(encoded)))
 
 
 async def _posted(request: Request) -> list[tuple[str, str]]:
@@ -84,7 +105,7 @@ async def _posted(request: Request) -> list[tuple[str, str]]:
         return []
     content_type, body = await read_body(request, (*_DIRECT, _FORM), _LARGEST_BODY)
     if content_type != _FORM:
-        return [(_DIRECT[content_type], body.decode())]
+        return [(_DIRECT[content_type], _text(body))]
     return _pairs(body) if len(body) < _PIECE else await run_in_threadpool(_pairs, body)
 
 
@@ -92,7 +113,9 @@ async def read_body(request: Request, content_types: Sequence[str], limit: int) 
     """With its type, which must be one of these."""
     content_type, _, rest = request.headers.get("content-type", "").lower().replace(" ", "").partition(";")
     if content_type not in content_types or ("charset=" in rest and "utf-8" not in rest and "utf8" not in rest):
-        raise HTTPException(415, f"A POST must be UTF-8, with the Content-Type {' or '.join(content_types)}.")
+        raise HTTPException(
+            415, f"A {request.method} must be UTF-8, with the Content-Type {' or '.join(content_types)}."
+        )
     body, declared = bytearray(), int(request.headers.get("content-length", 0))
     async for chunk in request.stream():
         body += chunk

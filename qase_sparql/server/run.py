@@ -3,11 +3,14 @@
 import ipaddress
 import signal
 import socket
+import sys
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from qase_sparql.errors import QaseError
+
+_SECONDS_A_TURN = 0.0002  # a query changes threads several times, and each time waits out the turn of a busy one
 
 
 class Listener:
@@ -47,6 +50,7 @@ class Listener:
             proxy_headers=False,
             timeout_graceful_shutdown=int(drain_seconds) + 1,
         )
+        sys.setswitchinterval(_SECONDS_A_TURN)
         # Having drained, uvicorn raises the signal again, which would skip the callers' clean-up.
         signal.signal(signal.SIGTERM, lambda *_: None)
         uvicorn.Server(config).run([self._socket])

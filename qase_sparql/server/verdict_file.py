@@ -17,7 +17,7 @@ class VerdictFile:
 
     def __init__(self, path: Path, live: LiveState) -> None:
         self.path, self._live, self._lock = path, live, threading.Lock()
-        self._verdicts = live.answerer.state.verdicts
+        self._verdicts = live.latest.state.verdicts
         self._text_read: str | None = None
 
     def text(self) -> str:
@@ -69,6 +69,6 @@ class VerdictFile:
             self._text_read = text
 
     def _publish(self) -> bool:
-        if has_changed := self._verdicts != self._live.answerer.state.verdicts:
+        if has_changed := self._verdicts != self._live.latest.state.verdicts:
             self._live.replace_verdicts(self._verdicts)
         return has_changed

@@ -3,7 +3,7 @@
 import contextlib
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from qase_sparql.deadline import Deadline
@@ -12,6 +12,7 @@ from qase_sparql.errors import TooCostlyError
 TSV = "text/tab-separated-values"
 ALL_TRIPLES = "SELECT ?s ?p ?o { ?s ?p ?o }"
 LARGEST_HELD_RESULT = 256 << 20
+ANY_NUMBER = 1 << 62
 _PIECE = 1 << 20
 
 # VALUES cannot hold a blank node. It holds an IRI with this prefix, which this function turns back.
@@ -38,12 +39,17 @@ class Call:
     score: Callable[[str, str, str], str] | None = None  # answers SCORE_FUNCTION, with a decimal
 
 
+def union_of_blocks(variables: str, blocks: Iterable[str]) -> str:
+    """Of VALUES blocks for another endpoint. Virtuoso drops an arm of a UNION that holds nothing but such a block."""
+    return " UNION ".join(f"{{ SELECT {variables} {{ {block} }} }}" for block in blocks)
+
+
 class Store(ABC):
     """Something that answers SPARQL."""
 
     prefixes: Mapping[str, str]  # those that the sources declare
     keeps_blank_nodes = True  # whether a blank node has the same label in every answer
-    most_values = 1 << 62  # the rows that one VALUES block may have
+    most_values = ANY_NUMBER  # the rows that one VALUES block may have
 
     def new_notes(self) -> list[str]:
         """What the store has found worth saying since this was last asked."""

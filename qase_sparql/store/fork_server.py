@@ -18,17 +18,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
-import pyoxigraph as ox
 
 from qase_sparql.errors import QaseError, StoreError
 from qase_sparql.store.base import Call, Dataset
+from qase_sparql.store.disk.snapshot import write_snapshot
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.updating.writer import UpdateJob, Writer
+from qase_sparql.store.updating.change import Change, UpdatableStore
+from qase_sparql.store.updating.writer import Outcome, UpdateJob, Writer
 
 MEMORY_A_QUERY = 2 << 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GROWTH_TO_RETIRE = 100 << 20
 _CHUNK = 1 << 20
+_FEWEST_WORTH_FREEING = 20_000  # deleted quads
 
 
 class QueryJob(NamedTuple):
@@ -38,7 +40,15 @@ class QueryJob(NamedTuple):
     media_type: str
     dataset: Dataset | None
     scores: bool  # whether it may call back for `qase:score`
-    folder: Path | None = None  # a store on disk, in place of the fork server's data
+
+
+class SnapshotJob(NamedTuple):
+    """Has a worker write its data to a new folder."""
+
+    folder: Path
+
+
+Job = QueryJob | UpdateJob | SnapshotJob
 
 
 class Done(NamedTuple):
@@ -47,6 +57,7 @@ class Done(NamedTuple):
     last_chunk: bytes
     error: Exception | None
     must_be_replaced: bool  # it holds on to much memory, or its update failed
+    outcome: Outcome | None = None  # of an update
 
 
 def send(pipe: Connection, message: object) -> None:
@@ -55,11 +66,11 @@ def send(pipe: Connection, message: object) -> None:
 
 
 def run_fork_server(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None:
-    """Forks a worker for each None that it is sent, and kills one for each process id."""
+    """Forks a worker for each None that it is sent, kills one for each process id, and applies each list of changes."""
     # A terminal or a service manager signals the whole group, but the server decides when these end.
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
-    workers: set[int] = set()
+    workers, deleted = set[int](), 0
 
     def kill(pid: int) -> None:
         os.kill(pid, signal.SIGKILL)
@@ -72,8 +83,17 @@ def run_fork_server(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None
             pipe.send(error)
             return
         pipe.send((store.prefixes, store.notes))
+        size = len(store.quads) if isinstance(store, UpdatableStore) else 0
         while True:
-            if doomed := pipe.recv():
+            if isinstance(doomed := pipe.recv(), list):
+                assert isinstance(store, UpdatableStore)
+                _apply(store, doomed)
+                deleted += sum(change.removed.count("\n") for change in doomed)
+                if deleted > _FEWEST_WORTH_FREEING and 4 * deleted > size:
+                    store, deleted = store.rebuilt(), 0
+                    size = len(store.quads)
+                doomed = None
+            elif doomed:
                 workers.remove(doomed)
                 kill(doomed)
             else:
@@ -90,14 +110,18 @@ def run_fork_server(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None
         kill(pid)
 
 
+def _apply(store: EmbeddedStore, changes: list[Change]) -> None:
+    for change in changes:
+        assert isinstance(store, UpdatableStore)
+        store.apply(change)
+
+
 class _Worker(io.BytesIO):
     """It is also the file that results are written to, so that they leave in chunks as they are made."""
 
     def __init__(self, pipe: Connection, store: EmbeddedStore) -> None:
         super().__init__()
         self._pipe, self._store = pipe, store
-        self._folder: Path | None = None
-        self._writer: Writer | None = None
         self._process = psutil.Process()
 
     def run(self) -> None:
@@ -106,27 +130,29 @@ class _Worker(io.BytesIO):
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_DATA, (memory.vms + MEMORY_A_QUERY,) * 2)
         while True:
-            job, failure, started = self._pipe.recv(), None, time.monotonic()
+            (changes, job), failure, outcome, started = self._pipe.recv(), None, None, time.monotonic()
+            _apply(self._store, changes)
             try:
-                self._do(job)
+                outcome = self._do(job)
             except (QaseError, SyntaxError) as error:
                 failure = error
             except (OSError, RuntimeError) as error:
                 failure = StoreError(f"The store failed: {error}")
             was_slow = time.monotonic() - started > 0.05
             has_grown = was_slow and self._process.memory_info().rss > memory.rss + _GROWTH_TO_RETIRE
-            send(self._pipe, Done(self._drained(), failure, has_grown or bool(failure and isinstance(job, UpdateJob))))
+            is_spoiled = bool(failure and isinstance(job, UpdateJob))
+            send(self._pipe, Done(self._drained(), failure, has_grown or is_spoiled, outcome))
 
-    def _do(self, job: QueryJob | UpdateJob) -> None:
-        score = self._score if job.scores else None
+    def _do(self, job: Job) -> Outcome | None:
+        if isinstance(job, QueryJob):
+            call = Call(dataset=job.dataset, score=self._score if job.scores else None)
+            self._store.write(job.text, job.media_type, call, self)
+            return None
+        assert isinstance(self._store, UpdatableStore)
         if isinstance(job, UpdateJob):
-            if not self._writer or self._writer.workspace != job.workspace:
-                self._writer = Writer(job)
-            self._writer.run(job, Call(score=score))
-            return
-        if job.folder and job.folder != self._folder:
-            self._store, self._folder = EmbeddedStore(ox.Store.read_only(str(job.folder))), job.folder
-        self._store.write(job.text, job.media_type, Call(dataset=job.dataset, score=score), self)
+            return Writer(self._store, Call(score=self._score if job.scores else None)).run(job.steps)
+        write_snapshot(self._store, job.folder)
+        return None
 
     def _score(self, *triple: str) -> str:
         send(self._pipe, list(triple))

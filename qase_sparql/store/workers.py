@@ -10,23 +10,29 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from multiprocessing import reduction, resource_tracker
 from multiprocessing.connection import Connection
-from pathlib import Path
+from multiprocessing.process import BaseProcess
 
 from qase_sparql.errors import StoreError, TooCostlyError
 from qase_sparql.store.base import Call, Chunks, Store
 from qase_sparql.store.embedded import EmbeddedStore
-from qase_sparql.store.fork_server import MEMORY_A_QUERY, STOP_SIGNALS, Done, QueryJob, run_fork_server, send
-from qase_sparql.store.updating.writer import UpdateJob
+from qase_sparql.store.fork_server import MEMORY_A_QUERY, STOP_SIGNALS, Done, Job, QueryJob, run_fork_server, send
+from qase_sparql.store.updating.versions import Version
+from qase_sparql.store.updating.writer import Outcome, UpdateJob
 
 _POLL_SECONDS = 0.05
+_MOST_FOLLOWED = 2000  # changed quads; each takes memory of the worker's own, which a new worker shares with the rest
 
 
 class _Worker:
     """The server's end of one worker process."""
 
-    def __init__(self, pid: int, pipe: Connection) -> None:
+    def __init__(self, pid: int, pipe: Connection, version: Version) -> None:
         self.pid, self.pipe, self._poller = pid, pipe, select.poll()
+        self.version, self._first_position = version, version.position
         self._poller.register(pipe, select.POLLIN)
+
+    def is_worn_at(self, version: Version) -> bool:
+        return version.position - self._first_position > _MOST_FOLLOWED
 
     def has_message(self, seconds: float) -> bool:
         return bool(self._poller.poll(1000 * seconds))
@@ -38,7 +44,8 @@ def _signals_held() -> Iterator[None]:
     resource_tracker.ensure_running()  # starting it would let the signals through again
     caught: list[int] = []
     # The mask is for the child, which inherits it. Here another thread may still take the signal.
-    handlers = {each: signal.signal(each, lambda number, _: caught.append(number)) for each in STOP_SIGNALS}
+    held = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    handlers = {each: signal.signal(each, lambda number, _: caught.append(number)) for each in held}
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
@@ -50,6 +57,12 @@ def _signals_held() -> Iterator[None]:
             signal.raise_signal(number)
 
 
+def start_apart(process: BaseProcess) -> None:
+    """It starts with the signals blocked that stop the server, which decides when it ends."""
+    with _signals_held():
+        process.start()
+
+
 class ForkServer:
     """The server's handle on the process that holds the data, and forks and kills the workers."""
 
@@ -58,10 +71,9 @@ class ForkServer:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=run_fork_server, args=(far_end, load), daemon=True)
-        self._lock = threading.Lock()
+        self._lock, self.version = threading.Lock(), Version()
         try:
-            with _signals_held():
-                self._process.start()
+            start_apart(self._process)
             far_end.close()
             loaded = self._pipe.recv()
             if isinstance(loaded, Exception):
@@ -78,13 +90,21 @@ class ForkServer:
     def is_alive(self) -> bool:
         return self._process.is_alive()
 
+    def advance(self, committed: Version) -> None:
+        """So that new workers start out near this version."""
+        with self._lock, contextlib.suppress(EOFError, OSError):
+            if committed.position > self.version.position:
+                send(self._pipe, self.version.changes_to(committed))
+                self._pipe.recv()
+                self.version = committed
+
     def fork(self) -> _Worker:
         ours, theirs = socket.socketpair()
         with self._lock, ours, theirs:
             try:
                 self._pipe.send(None)
                 reduction.send_handle(self._pipe, theirs.fileno(), self._process.pid)
-                return _Worker(self._pipe.recv(), Connection(ours.detach()))
+                return _Worker(self._pipe.recv(), Connection(ours.detach()), self.version)
             except EOFError, OSError:
                 raise StoreError("The store's process has ended. Restart the server.") from None
 
@@ -110,16 +130,21 @@ class Pool:
         for _ in range(size):
             self._idle.put(None)
 
-    def run(self, job: QueryJob | UpdateJob, call: Call) -> Chunks:
+    def run(self, job: Job, call: Call, version: Version | None, outcomes: list[Outcome] | None = None) -> Chunks:
+        """On this version of the data, if that can change. An update makes the next version, and gives an outcome."""
         worker, is_reusable = self._take(call), False
         try:
             if worker and worker.has_message(0):  # an idle worker has nothing to say, unless it has died
                 self.fork_server.kill(worker)
                 worker = None
             worker = worker or self.fork_server.fork()
-            send(worker.pipe, job)
+            send(worker.pipe, (worker.version.changes_to(version) if version else [], job))
+            worker.version = version or worker.version
             while not isinstance(message := self._receive(worker, call), Done):
                 yield message
+            if message.outcome and outcomes is not None:
+                worker.version = worker.version.followed_by(message.outcome.change)
+                outcomes.append(message.outcome)
             is_reusable = not message.must_be_replaced
         except EOFError, OSError:
             cause = f"The request crashed the store, or needed more than {MEMORY_A_QUERY >> 30} GB of memory."
@@ -131,6 +156,24 @@ class Pool:
         if message.error:
             raise message.error
         yield message.last_chunk
+
+    def update(self, job: UpdateJob, call: Call, version: Version) -> tuple[Outcome, Version]:
+        outcomes: list[Outcome] = []
+        list(self.run(job, call, version, outcomes))
+        assert version.next
+        return outcomes[0], version.next
+
+    def retire(self, is_unwanted: Callable[[_Worker], bool]) -> None:
+        """Among the idle workers."""
+        with self._idle.mutex:
+            idle = self._idle.queue
+            unwanted = [each for each in idle if each and is_unwanted(each)]
+            idle[:] = [None] * len(unwanted) + [each for each in idle if each not in unwanted]
+        for worker in unwanted:
+            self.fork_server.kill(worker)
+
+    def retire_worn(self, version: Version) -> None:
+        self.retire(lambda worker: worker.is_worn_at(version))
 
     def _take(self, call: Call) -> _Worker | None:
         while True:
@@ -150,10 +193,10 @@ class Pool:
 
 
 class WorkerStore(Store):
-    """The fork server's data, or else a store on disk, read by a pool of workers."""
+    """One version of the fork server's data, read by a pool of workers."""
 
-    def __init__(self, pool: Pool, prefixes: Mapping[str, str], folder: Path | None = None) -> None:
-        self._pool, self._folder, self.prefixes = pool, folder, prefixes
+    def __init__(self, pool: Pool, prefixes: Mapping[str, str], version: Version | None = None) -> None:
+        self._pool, self._version, self.prefixes = pool, version, prefixes
 
     def stream(self, text: str, media_type: str, call: Call) -> Chunks:
-        yield from self._pool.run(QueryJob(text, media_type, call.dataset, call.score is not None, self._folder), call)
+        yield from self._pool.run(QueryJob(text, media_type, call.dataset, call.score is not None), call, self._version)

@@ -92,7 +92,7 @@ def test_store_format_1(tmp_path):
 
 
 @pytest.mark.parametrize("sources", [[], [HERE / "graphs.trig"]], ids=["alone", "with its source"])
-@pytest.mark.parametrize("archive", ["store-1-graphs.tar.xz", "store-2.tar.xz"])
+@pytest.mark.parametrize("archive", ["store-1-graphs.tar.xz", "store-2.tar.xz", "store-3.tar.xz"])
 def test_a_store_with_merged_graphs_and_updates(tmp_path, archive, sources):
     """Made from graphs.trig, and then these updates.
 
@@ -106,5 +106,5 @@ def test_a_store_with_merged_graphs_and_updates(tmp_path, archive, sources):
             if start == "second":
                 server.update("DROP GRAPH :backup ; INSERT DATA { GRAPH :u { :s :p :z } } ; DROP GRAPH :g")
                 # Only the source tells that it has :b in its default graph too.
-                expected = "abdex" if sources or "2" in archive else "adex"
+                expected = "abdex" if sources or "1" not in archive else "adex"
                 assert [row[0][-1] for row in server.rows("SELECT ?o { :s :p ?o } ORDER BY ?o")] == list(expected)

@@ -31,7 +31,7 @@ def test_walks_count_the_simple_paths(triples, steps):
         for nodes in itertools.permutations(range(7), int((body >= 0).sum()) + 1):
             if edges.issuperset(zip(nodes, body, nodes[1:], strict=False)):
                 expected[nodes[0], nodes[-1], number] += 1
-    *found, counts = walk(Adjacency(links, 7, 2), np.arange(7), bodies)
+    *found, counts = walk([Adjacency(links, 7, 2)], np.arange(7), bodies)
     assert dict(zip(zip(*found, strict=True), counts, strict=True)) == expected
 
 

@@ -1,5 +1,6 @@
 """A `--store` folder serves what was named, deletes only its own, and keeps no update that it reported as failed."""
 
+import itertools
 import os
 import resource
 import shutil
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from tests.conftest import CATALOGUE
-from tests.running import Server, refusal
+from tests.running import Server, refusal, wait_until
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_it_deletes_only_what_it_made_and_has_replaced(store, write, small):
         shutil.copytree(data, folder / name)
     shutil.copy(small[2], folder / "model.qase")
     assert served(write("a.ttl", ":b"), *store[:3], update=":c") == "bc"
-    assert all((folder / name / "CURRENT").exists() for name in theirs)
+    assert all((folder / name / "quads.nq.zst").exists() for name in theirs)
     assert (folder / "model.qase").read_bytes() == small[2].read_bytes()
     assert len([path for path in folder.iterdir() if path.is_dir()]) == len(theirs) + 1
 
@@ -125,9 +126,10 @@ def check_full_disk(source, store, fill, free):
         for number, room in enumerate((0, 200, 4 << 10, 40 << 10, 100 << 10, 200 << 10, 300 << 10)):
             assert server.update(f"INSERT DATA {{ :s :p :before{number} }}").status_code == 204
             fill(server, room)
-            reply = server.update(f"INSERT DATA {{ :s :p :during{number} }}")
+            value = f"during{number}" + "x" * 50_000
+            reply = server.update(f"INSERT DATA {{ :s :p :{value} }}")
             assert reply.status_code == 204 or (reply.status_code, "was not applied" in reply.text) == (500, True)
-            acknowledged |= {f"before{number}"} | ({f"during{number}"} if reply.is_success else set())
+            acknowledged |= {f"before{number}"} | ({value} if reply.is_success else set())
             failures += not reply.is_success
             assert server.quads() == sorted(f"s p {each}" for each in acknowledged)
             free(server)
@@ -137,8 +139,10 @@ def check_full_disk(source, store, fill, free):
 
 def test_a_write_that_fails_changes_nothing_and_the_next_one_works(store, write):
     def limit(server, size=resource.RLIM_INFINITY):
-        for process in psutil.Process(server.process.pid).children(recursive=True):
-            process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        own = psutil.Process(server.process.pid)
+        for process in [own, *own.children(recursive=True)]:
+            # The server's log needs a little room.
+            process.rlimit(resource.RLIMIT_FSIZE, (max(size, 10_000), resource.RLIM_INFINITY))
 
     check_full_disk(write("a.ttl", ":a"), store, limit, limit)
 
@@ -156,3 +160,33 @@ def test_the_same_on_a_disk_that_is_really_full(store, write):
         check_full_disk(write("a.ttl", ":a"), store, fill, lambda _: (disk / "filler").unlink())
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_journal_that_a_crash_cut_short_opens_and_a_damaged_one_is_refused(store, write):
+    assert served(write("a.ttl", ":a"), *store, update=":b") == "ab"
+    (journal,) = store[1].glob("data-*/journal")
+    journal.write_bytes((whole := journal.read_bytes()) + whole.replace(b"/b>", b"/x>")[:-9])
+    assert served(*store, update=":c") == "abc"
+    journal.write_bytes(damaged := journal.read_bytes().replace(b"/b>", b"/y>"))
+    assert "line 1: the store's journal is damaged" in refusal(*store)
+    assert journal.read_bytes() == damaged
+
+
+def test_the_journal_is_folded_into_a_new_snapshot_while_updates_go_on(store, write):
+    with Server(write("a.ttl", "[ :q :a ]"), *store) as server:
+        (first,), numbers = store[1].glob("data-*"), itertools.count()
+        server.update("CREATE GRAPH :empty")
+
+        def is_folded():
+            assert server.update(
+                f'INSERT {{ ?b :n {next(numbers)}, "{"x" * 999}"@en--rtl }} WHERE {{ ?b :q :a }} ; '
+                f'INSERT DATA {{ :s :t <<( :a :b "{"y" * 2000}{next(numbers)}" )>> }}'
+            ).is_success
+            return not first.exists()
+
+        wait_until(is_folded)
+        is_folded()
+        before = server.ask("SELECT * { ?s ?p ?o } ORDER BY ?p STR(?o) OBJECT(?o)", "/sparql/exact").text
+    with Server(*store) as server:
+        assert server.ask("SELECT * { ?s ?p ?o } ORDER BY ?p STR(?o) OBJECT(?o)", "/sparql/exact").text == before
+        assert server.rows("SELECT ?g { GRAPH ?g {} }", "/sparql/exact") == [("http://e.org/empty",)]

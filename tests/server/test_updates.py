@@ -5,6 +5,8 @@ import re
 import shutil
 import signal
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pyoxigraph as ox
@@ -17,7 +19,7 @@ from tests.running import Server, mock_server, run, wait_until
 from tests.w3c import PREFIXES, Manifests, path_of, read
 
 BASE = "http://example.org/catalogue/"
-KILLS = int(os.environ.get("QASE_KILLS", "4"))
+KILLS = int(os.environ.get("QASE_KILLS", "3"))
 
 
 def triples(server):
@@ -39,21 +41,36 @@ def test_a_store_reopens_with_and_without_its_sources(small, tmp_path):
     assert "has changed since it was loaded" in run("serve", source, "--port", 0, *store).stderr
 
 
-def test_after_kill_9_every_acknowledged_update_is_there_whole(small, tmp_path):
+def test_after_kill_9_every_acknowledged_update_is_there_whole(model_file, tmp_path):
+    """Three clients send updates and Graph Store writes, while the model is replaced and the journal is folded."""
     dice, acknowledged, numbers = random.Random(0), set(), itertools.count()
+    model = shutil.copy(model_file, tmp_path)
+
+    def send(server, client):
+        with pytest.raises(httpx.TransportError):  # noqa: PT012
+            for number in numbers:
+                half = f"[] <{BASE}batch> {number} . " * 20
+                if client:
+                    reply = server.update(f"INSERT DATA {{ {half} }} ; INSERT DATA {{ {half} }}")
+                else:
+                    reply = server.post("/store?default", content=half * 2, headers={"Content-Type": "text/turtle"})
+                    os.utime(model, (0, time.time() // 1))
+                assert reply.status_code == 204
+                acknowledged.add(str(number))
+                time.sleep(0.01)
+
     for round_number in range(KILLS + 1):
-        with Server(*small, "--store", tmp_path, "--allow-updates") as server:
+        with Server(CATALOGUE, "--model", model, "--store", tmp_path / "store", "--allow-updates") as server:
             counts = dict(server.rows("SELECT ?n (COUNT(*) AS ?c) { ?s :batch ?n } GROUP BY ?n"))
             assert acknowledged <= counts.keys()
             assert set(counts.values()) <= {"40"}
             if round_number < KILLS:
+                assert server.update("DELETE WHERE { ?s :batch ?n }").is_success
+                acknowledged.clear()
                 kill = os.killpg if round_number % 2 else os.kill
-                threading.Timer(dice.uniform(0.1, 0.7), kill, [server.process.pid, signal.SIGKILL]).start()
-                with pytest.raises(httpx.TransportError):  # noqa: PT012
-                    for number in numbers:
-                        half = f"INSERT DATA {{ {f'[] :batch {number} . ' * 20} }}"
-                        if server.update(f"{half} ; {half}").status_code == 204:
-                            acknowledged.add(str(number))
+                threading.Timer(dice.uniform(0.3, 2.5), kill, [server.process.pid, signal.SIGKILL]).start()
+                with ThreadPoolExecutor(3) as clients:
+                    list(clients.map(send, [server] * 3, range(3)))
     assert acknowledged
 
 

@@ -2,6 +2,7 @@ import json
 import time
 from urllib.parse import parse_qs
 
+import httpx
 import pyoxigraph as ox
 import pytest
 
@@ -11,8 +12,8 @@ from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.base import Call
 from qase_sparql.store.remote.store import RemoteStore
 from qase_sparql.store.sources import load
-from tests.conftest import CATALOGUE
-from tests.running import Server, mock_server, oxigraph_server, run
+from tests.conftest import CATALOGUE, LEFT_OUT
+from tests.running import Server, mock_server, oxigraph_server, run, virtuoso_server
 
 RESULTS = {"Content-Type": "application/sparql-results+json"}
 PREFIX = "PREFIX : <http://example.org/catalogue/> "
@@ -50,6 +51,40 @@ def test_an_endpoint_gives_the_same_rows_as_the_file(server, model_file):
             for source in (["--endpoint", url], [CATALOGUE])
         )
         assert next(links) == next(links) != ""
+
+
+SCORING = [
+    "SELECT ?t (qase:score(:Ledger_Worker, :ownedBy, ?t) AS ?p) { ?t a :Team } ORDER BY DESC(?p) ?t LIMIT 3",
+    "SELECT ?s ?t { ?s :partOf :Payments . ?t a :Team FILTER(qase:score(?s, :ownedBy, ?t) > 0.5) } ORDER BY ?s ?t",
+    "SELECT ?t { ?t a :Team BIND(qase:score(:Tax_API, :ownedBy, ?t) AS ?p) "
+    "FILTER(?p = 1 && qase:score(?t, rdf:type, :Team) = 1) }",
+    "SELECT ?s { ?s :ownedBy :Ledger_Team ; rdfs:label ?n FILTER(qase:score(?s, rdfs:label, ?n) = 1) } ORDER BY ?s",
+    "SELECT (COUNT(*) AS ?n) { { SELECT ?t { ?t a :Team } } FILTER(qase:score(:Ledger_Worker, :ownedBy, ?t) < 0.5) }",
+    "SELECT ?t (MAX(qase:score(?s, :ownedBy, ?t)) AS ?p) { ?t a :Team . ?s :calls :Tax_API } GROUP BY ?t ORDER BY ?t",
+]
+
+
+@pytest.fixture(params=["oxigraph", "virtuoso"])
+def upstream(request, tmp_path):
+    """The options for a real server that has the example in a named graph, and other data beside it."""
+    graphs = {"http://e.org/g": CATALOGUE, "http://e.org/other": LEFT_OUT}
+    with virtuoso_server(tmp_path, graphs) if request.param == "virtuoso" else oxigraph_server(b"") as url:
+        for name, file in graphs.items() if request.param == "oxigraph" else ():
+            store, headers = f"{url.removesuffix('query')}store?graph={name}", {"Content-Type": "text/turtle"}
+            httpx.put(store, content=file.read_bytes(), headers=headers, trust_env=False).raise_for_status()
+        yield "--endpoint", url, "--endpoint-graph", "http://e.org/g"
+
+
+def test_a_chosen_graph_of_a_real_server_gives_the_same_rows_and_scores(server, model_file, upstream):
+    def rows(each, query):
+        found = each.rows(PREFIX + query, "/sparql" if "qase:score" in query else "/sparql/hybrid", top_k=1000)
+        return [[round(float(cell), 5) if cell[0].isdigit() else cell for cell in row] for row in found]
+
+    with Server(*upstream, "--model", model_file) as front:
+        for query in QUERIES + SCORING:
+            assert rows(front, query) == rows(server, query) != [], query
+        outer = "SELECT * { ?s a :Service OPTIONAL { ?t a :Team FILTER(qase:score(?s, :ownedBy, ?t) > 0.5) } }"
+        assert "only variables that the patterns of its own group bind" in front.ask(PREFIX + outer).text
 
 
 def test_a_cap_on_results_is_paged_past_or_reported(catalogue):

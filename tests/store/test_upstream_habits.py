@@ -130,7 +130,7 @@ def test_data_in_named_graphs(model_file):
     query = "SELECT ?o { ?s ?p ?o }"
     with mock_server(endpoint(store_of(":g { :a :b :c } :h { :a :b :d }"))) as (url, _):
         for options in ((), ("--model", model_file)):
-            assert "add ?default-graph-uri=IRI to the URL" in ask(url, query, *options).stderr
+            assert "give --endpoint-graph IRI" in ask(url, query, *options).stderr
         chosen = url + "?default-graph-uri=http%3A%2F%2Fe.org%2Fg"
         assert ((result := ask(chosen, query)).stdout, result.stderr) == ("?o\n<http://e.org/c>\n", "")
         assert ask(chosen, "SELECT ?o FROM <http://e.org/h> { ?s ?p ?o }").stdout == "?o\n<http://e.org/d>\n"

@@ -75,6 +75,7 @@ def train(
     if seed < 0:
         raise OptionError(f"seed must be 0 or more, not {seed}.")
     settings, chosen_device = read_config(config), choose_device(device)
+    options = {"method": method, "missing": missing, "seed": seed, "config": msgspec.to_builtins(settings)}
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
     predicates = settings.predicates.resolved(viewed(graph, link_views(graph)))
     settings = msgspec.structs.replace(settings, predicates=predicates)
@@ -100,7 +101,7 @@ def train(
         model = trained.model if method == "cqd-a" or not processes.leads else _with_cones(run, trained, deadline)
     checkpoint.discard()
     report = less_settled(model.report, model.table, Entailment(graph.stated))
-    return replace(model, report=replace(report, notes=(*report.notes, *notes)))
+    return replace(model, report=replace(report, notes=(*report.notes, *notes)), training_options=options)
 
 
 def _listed(history: object) -> list[Any]:

@@ -60,7 +60,7 @@ def check(
         with working("Checking the change"):
             live = LiveState(old_store, old_graph, trained, {}, device)
             old = live.answerer.state
-            live.follow_whole(store, graph)
+            live.replace_data(store, graph)
             state = live.answerer.state.with_verdicts(judged)
             found = Check(old, state, within or ())
     except QaseError as error:

@@ -23,6 +23,7 @@ lazy from qase_trainer.evaluation.cases import read_cases, sample_cases, usable_
 def evaluate(
     sources: parameters.OptionalSources = None,
     endpoint: parameters.Endpoint = None,
+    endpoint_graph: parameters.EndpointGraphs = None,
     model: parameters.ModelFile = None,
     test: Annotated[
         Path | None, Option(help="True links that the sources lack. Queries are sampled around them.")
@@ -48,6 +49,7 @@ def evaluate(
     \b
     qase-sparql evaluate train.ttl --model music.qase --test test.ttl
     """
+    endpoint = parameters.endpoint_url(endpoint, endpoint_graph)
     options = Options(method=method).updated({"min_score": min_score})
     if report:
         parameters.check_output(report)

@@ -30,6 +30,7 @@ _FOR_GRAPHS = {"table": "text/turtle", "json": "application/ld+json", "xml": "ap
 def query(
     sources: parameters.OptionalSources = None,
     endpoint: parameters.Endpoint = None,
+    endpoint_graph: parameters.EndpointGraphs = None,
     text: parameters.QueryText = None,
     query_file: parameters.QueryFile = None,
     model: parameters.ModelFile = None,
@@ -56,6 +57,7 @@ def query(
     qase-sparql query music.ttl --query 'SELECT ?who { :Some_Song :writer ?who }'
     qase-sparql query music.ttl --query-file writers.rq --min-score 0.2 --explain
     """
+    endpoint = parameters.endpoint_url(endpoint, endpoint_graph)
     options = Options(mode, top_k=top_k, method=method, explain=explain).updated({"min_score": min_score})
     text = parameters.query_text(text, query_file)
     store = wiring.open_store(sources, endpoint, input_format, merge_graphs)

@@ -19,7 +19,7 @@ Subject = Annotated[str | None, Option(metavar="TERM", help="Only links from thi
 Predicate = Annotated[str | None, Option(metavar="TERM", help="Only links with this predicate.")]
 Object = Annotated[str | None, Option("--object", metavar="TERM", help="Only links to this entity or category.")]
 Limit = Annotated[int | None, Option(min=0, help="The most links. A table shows 50, and other formats all.")]
-Format = Annotated[Literal["table", "tsv", "csv", "json", "nt", "ttl", "patch"], Option("--format")]
+Format = Annotated[Literal["table", "tsv", "csv", "json", "nt", "ttl", "reified", "patch"], Option("--format")]
 Entailed = Annotated[bool, Option("--entailed", help="List the entailed links that are not stored. It needs no model.")]
 Accepted = Annotated[bool, Option("--accepted", help="List the links that your verdicts accept, to write them back.")]
 TimeLimit = Annotated[
@@ -35,6 +35,7 @@ def _command(
     def command(
         sources: parameters.OptionalSources = None,
         endpoint: parameters.Endpoint = None,
+        endpoint_graph: parameters.EndpointGraphs = None,
         model: parameters.ModelFile = None,
         entailed: Entailed = False,
         accepted: Accepted = False,
@@ -54,6 +55,7 @@ def _command(
         input_format: parameters.InputFormat = None,
         merge_graphs: parameters.MergeGraphs = True,
     ) -> None:
+        endpoint = parameters.endpoint_url(endpoint, endpoint_graph)
         lowest, deadline = Options().updated({"min_score": min_score}).min_score, Deadline(time_limit)
         if entailed and accepted:
             raise OptionError("Give either --entailed or --accepted.")

@@ -27,6 +27,7 @@ _ENTITIES_SAVED_A_SECOND = 50_000
 def train(
     sources: parameters.OptionalSources = None,
     endpoint: parameters.Endpoint = None,
+    endpoint_graph: parameters.EndpointGraphs = None,
     output: Annotated[Path | None, Option(help="The model file. Without it, the model goes to the cache.")] = None,
     method: parameters.TrainedMethods = "all",
     holdout: Annotated[Path | None, Option(help="Links to calibrate on, to which nothing else is fitted.")] = None,
@@ -50,6 +51,7 @@ def train(
     qase-sparql train music.ttl --output music.qase
     torchrun --nproc-per-node 4 -m qase_sparql train large.nt --output large.qase
     """
+    endpoint = parameters.endpoint_url(endpoint, endpoint_graph)
     deadline = Deadline(time_limit)
     if output:
         parameters.check_output(output)

@@ -1,12 +1,14 @@
 """The way of a query, from its text to its serialised answer."""
 
 import contextlib
+import copy
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 
 import pyoxigraph as ox
 
+from qase_grammar import write
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.blocks import BlockRewriter
 from qase_sparql.engine.answering.merge import Merge
@@ -16,7 +18,7 @@ from qase_sparql.engine.planning.plan import Plan
 from qase_sparql.engine.planning.plan_cache import PlanCache
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import QueryError
-from qase_sparql.store.base import TSV, Call, Chunks, Dataset
+from qase_sparql.store.base import TSV, Call, Chunks, Dataset, Store
 from qase_sparql.store.embedded import from_table, serialise
 from qase_sparql.store.xml_output import well_formed
 
@@ -43,6 +45,15 @@ class Answerer:
         self.new_plan = partial(Plan, prefixes=state.prefixes, vocabulary=state.vocabulary, services=services)
         self._plans = PlanCache(self.new_plan)
 
+    def with_store(self, store: Store) -> Answerer:
+        """With the same graph, model and plans."""
+        answerer = copy.copy(self)
+        answerer.state = self.state.with_store(store)
+        return answerer
+
+    def has_plans_of(self, other: Answerer) -> bool:
+        return self._plans is other._plans
+
     def plan(self, text: str, deadline: Deadline | None = None, base: str | None = None) -> Plan:
         return self._plans.get(text, deadline, base)
 
@@ -57,7 +68,7 @@ class Answerer:
         deadline: Deadline | None = None,
         dataset: Dataset | None = None,
     ) -> Answer:
-        if options.mode == "exact" and (plan.blocks or plan.uses_score):
+        if options.mode == "exact" and plan.predicts:
             raise QueryError("An exact query cannot use SERVICE qase:predict or qase:score(), which predict.")
         if options.mode == "certain" and plan.uses_score:
             raise QueryError("A query with mode=certain cannot use qase:score(), which predicts.")
@@ -66,7 +77,7 @@ class Answerer:
             prediction = Prediction(self.state, plan, call, lambda note: notes.update({note: None}))
             with placed_errors(plan):
                 if plan.blocks:
-                    text = BlockRewriter(plan, options, prediction).standard_query()
+                    text = write(BlockRewriter(plan, options, prediction).standard_tree())
                 elif plan.selection:
                     table = Merge(plan, plan.selection, options, prediction).table().encode()
                     return Answer(_converted(table, media_type), media_type, notes)

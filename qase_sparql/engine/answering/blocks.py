@@ -36,7 +36,7 @@ class BlockRewriter:
         self._texts: dict[int, str] = {}
         self._before: defaultdict[int, str] = defaultdict(str)
 
-    def standard_query(self) -> str:
+    def standard_tree(self) -> Node:
         """The query with no block left in it."""
         found = list(self._find(self._plan.tree, ()))
         # A filter sees all of its group, so a block inside one waits for the others.
@@ -50,7 +50,9 @@ class BlockRewriter:
             ):
                 projection = children(select, "projection")[0]
                 self._texts[id(projection)] = write(*projection.children[:-1]) + " " + " ".join(columns)
-        return write(substituted(self._plan.tree, self._texts, self._before))
+        tree = substituted(self._plan.tree, self._texts, self._before)
+        assert isinstance(tree, Tree)
+        return tree
 
     def _find(self, node: Node, ancestors: tuple[Node, ...]) -> Iterator[tuple[tuple[Node, ...], Node]]:
         if any(node is block for block in self._plan.blocks):

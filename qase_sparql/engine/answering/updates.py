@@ -2,7 +2,8 @@
 
 from lark import Token, Tree
 
-from qase_grammar.tree import Node, child, children, kind, write
+from qase_grammar import parse_update
+from qase_grammar.tree import Node, child, children, kind
 from qase_sparql.engine.answering.blocks import BlockRewriter
 from qase_sparql.engine.answering.prediction import Prediction
 from qase_sparql.engine.planning.options import Options
@@ -14,22 +15,19 @@ from qase_sparql.store.guess_graphs import PREDICTED_GRAPH, TYPE
 from qase_sparql.store.updating.staging import Step, refuse_blank_nodes, staged_steps
 
 
-def update_steps(
-    plan: Plan, options: Options, state: EngineState, call: Call, has_merged_graphs: bool
-) -> tuple[list[Step], list[str]]:
+def update_steps(plan: Plan, options: Options, state: EngineState, call: Call) -> tuple[list[Step], list[str]]:
     """With the notes on its predictions. The plan's tree is changed, so it must not be a cached one."""
     for operation in children(plan.tree, "change_data"):
         if kind(operation.children[1]) == "WHERE":
             _spell_out(operation)
     if call.dataset:
         _use_dataset(plan.tree, call.dataset)
-    if not (plan.blocks or plan.uses_score):
-        return staged_steps(plan.tree) if has_merged_graphs else [Step(write(plan.tree))], []
-    # It needs no staging: the mark bars it from the default graph, and from any graph that is merged into it.
+    if not plan.predicts:
+        return staged_steps(plan.tree), []
     _mark_as_guesses(_inserted_guesses(plan, options))
     notes: list[str] = []
-    text = BlockRewriter(plan, options, Prediction(state, plan, call, notes.append)).standard_query()
-    return [Step(text)], notes
+    tree = BlockRewriter(plan, options, Prediction(state, plan, call, notes.append)).standard_tree()
+    return staged_steps(tree, plan.fresh), notes
 
 
 def _spell_out(delete_where: Node) -> None:
@@ -69,4 +67,5 @@ def _inserted_guesses(plan: Plan, options: Options) -> Node:
 def _mark_as_guesses(quads: Node) -> None:
     graphs = dict.fromkeys(str(part) for part in quads.children if kind(part) in ("IRI", "VARIABLE"))
     marks = (f"GRAPH {graph} {{ {graph} {TYPE} {PREDICTED_GRAPH} }}" for graph in graphs)
-    quads.children.insert(-1, Token("TEXT", " ".join(marks)))
+    marking = children(parse_update(f"INSERT {{ {' '.join(marks)} }} WHERE {{}}"), "modify")[0]
+    quads.children[-1:-1] = children(marking, "quads")[0].children[1:-1]

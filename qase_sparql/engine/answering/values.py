@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from qase_sparql.store.base import BLANK_NODE_FUNCTION
+from qase_sparql.store.base import ANY_NUMBER, BLANK_NODE_FUNCTION, union_of_blocks
 
 Cells = Sequence[str]
 
 
-def values_block(columns: Mapping[str, Cells], most_rows: int = 1 << 62) -> str:
-    """An empty cell is unbound. Past `most_rows` it is a union of several blocks."""
-    if (count := max(map(len, columns.values()), default=0)) > most_rows:
-        parts = (slice(start, start + most_rows) for start in range(0, count, most_rows))
+def values_block(columns: Mapping[str, Cells], most_rows: int = ANY_NUMBER) -> str:
+    """An empty cell is unbound. `most_rows` is another endpoint's limit, past which it is a union of several blocks."""
+    if most_rows < ANY_NUMBER and columns:
+        parts = (slice(start, start + most_rows) for start in range(0, max(1, *map(len, columns.values())), most_rows))
         blocks = (values_block({name: cells[part] for name, cells in columns.items()}) for part in parts)
-        return " UNION ".join(f"{{ {block} }}" for block in blocks)
+        return union_of_blocks(" ".join(columns), blocks)
     with_blanks = [name for name, cells in columns.items() if any(cell.startswith("_:") for cell in cells)]
     stand_ins = {name: name + "_" * max(map(len, columns)) for name in with_blanks}
     written = [

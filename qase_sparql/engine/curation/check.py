@@ -31,7 +31,7 @@ class Check:
     def __init__(self, old: EngineState, new: EngineState, within: Sequence[str] = ()) -> None:
         self._old, self._new, self._delta = old, new, Delta(old.graph, new.graph)
         graph, is_own = new.graph, own_entities(new, within)
-        self._is_changed = np.isin(np.arange(graph.entity_count), self._delta.changed_iris())
+        self._is_changed = np.isin(np.arange(graph.entity_count), self._delta.changed_iris)
         is_described = np.isin(np.arange(graph.entity_count), np.append(graph.links[:, 0], graph.values[:, 0]))
         self._is_new = self._is_changed & is_described & ~np.isin(np.arange(graph.entity_count), self._delta.terms)
         self.new_entities = int((self._is_new & is_own & ~new.links.is_deprecated).sum())

@@ -45,6 +45,24 @@ def as_statements(suggestions: Iterable[Suggestion]) -> Iterator[str]:
         )
 
 
+def as_reified(suggestions: Iterable[Suggestion]) -> Iterator[str]:
+    """As `as_statements`, in the reified triples of Turtle 1.2."""
+    yield f"@prefix qase: <{NAMESPACE}> .\n"
+    for number, each in enumerate(suggestions):
+        yield "\n"
+        if not each.object:
+            yield _no_guess(each)
+            continue
+        predicate, value = each.predicate, each.object
+        if each.form in RESTRICTION_FORMS:  # a reified triple can hold a blank node only by its label
+            predicate, value = SUBCLASS, f"_:restriction{number}"
+            yield f"{value}{restriction_node(each.predicate_with_form, each.object)[1:-1]}.\n"
+        yield (
+            f"<< {each.subject} {predicate} {value} >>\n"
+            f"  qase:score {decimal(each.score)} ;\n  qase:why {quoted(each.reason)} .\n"
+        )
+
+
 def as_turtle(suggestions: Iterable[Suggestion], prefixes: Mapping[str, str]) -> Iterator[str]:
     """Turtle that asserts them, to be pasted into the source whose prefixes these are."""
     writer = TurtleWriter(prefixes)

@@ -21,6 +21,7 @@ from qase_sparql.errors import QueryError
 from qase_sparql.store.base import SCORE_FUNCTION
 
 PREDICT_SERVICE = "<urn:qase:predict>"
+_IRI = re.compile(r"<[^<>\s]*>")
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,19 @@ class Plan:
         return QueryError(str(next(broken_rules(self._parse(self._written)), f"This is not valid SPARQL: {error}")))
 
     @property
+    def iris(self) -> set[str]:
+        """All that it names."""
+        return set(_IRI.findall(self.text))
+
+    @property
+    def predicts(self) -> bool:
+        """Whether it has a predict block, or calls qase:score."""
+        return bool(self.blocks) or self.uses_score
+
+    @property
     def asks_for_guesses(self) -> bool:
         """Whether the text itself shows that its author knows of predictions."""
-        if self.blocks or self.uses_score:
+        if self.predicts:
             return True
         return "?qase_" in self.text and bool(self.selection and self.selection.reads_labels)
 

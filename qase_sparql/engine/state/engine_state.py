@@ -41,10 +41,18 @@ _CACHED_LOOKUPS = 256
 
 def default_prefixes(store: Store, graph: Graph | None = None) -> dict[str, str]:
     """Those that a query may use without a PREFIX line. Schema.org has two namespaces, and the graph says which."""
-    iris = [*graph.predicates, *graph.terms[: graph.named_count]] if graph else []
-    secure, plain = (sum(iri.startswith(f"<{each}://schema.org/") for iri in iris) for each in ("https", "http"))
+    counts = np.add(graph.from_terms(_schema_org_terms), _in_schema_org(graph.predicates)) if graph else (0, 0)
+    secure, plain = counts
     schema = {"schema": "http://schema.org/"} if plain > secure else {}
     return COMMON_PREFIXES | VOCABULARY_PREFIXES | schema | dict(store.prefixes) | {"qase": NAMESPACE}
+
+
+def _schema_org_terms(graph: Graph) -> list[int]:
+    return _in_schema_org(graph.terms[: graph.named_count])
+
+
+def _in_schema_org(iris: list[str]) -> list[int]:
+    return [sum(iri.startswith(start) for iri in iris) for start in ("<https://schema.org/", "<http://schema.org/")]
 
 
 class EngineState:
@@ -73,6 +81,12 @@ class EngineState:
         """Quick, since it shares all that they do not change."""
         state = self._copy()
         state._judge(verdicts)
+        return state
+
+    def with_store(self, store: Store) -> EngineState:
+        """For a store that may be ahead of the graph: see `Backlog`."""
+        state = copy.copy(self)
+        state.store, state._lookups = store, {}
         return state
 
     def in_languages(self, languages: tuple[str, ...]) -> EngineState:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints
+from qase_sparql.arrays import Bools, Floats, Ints, chunks
 from qase_sparql.graph.adjacency import both_ways
 
 # At the full median norm, a new entity's guesses are far too confident.
@@ -73,12 +73,16 @@ class Embedding:
     def with_newcomers(self, known: Bools, links: Ints) -> Embedding:
         """Places each entity that was not trained where its links to trained ones point."""
         sources, relations, targets = both_ways(links).T
-        informative = known[sources] & ~known[targets]
-        sums = np.zeros_like(self.entities)
-        np.add.at(sums, targets[informative], self.queries(sources[informative], relations[informative]))
+        informative = np.flatnonzero(known[sources] & ~known[targets])
+        placed, owners = np.unique(targets[informative], return_inverse=True)
+        sums = np.zeros((len(placed), self.entities.shape[1]), np.float32)
+        for rows in chunks(np.arange(len(owners))):
+            np.add.at(sums, owners[rows], self.queries(sources[informative[rows]], relations[informative[rows]]))
         usual = np.median(np.linalg.norm(self.entities[known], axis=1)) if known.any() else 0.0
         sums *= _NEWCOMER_NORM * usual / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
-        return Embedding(np.where(known[:, None], self.entities, sums), self.relations)
+        entities = self.entities * known[:, None]
+        entities[placed] = sums
+        return Embedding(entities, self.relations)
 
 
 def _product(left: Floats, right: Floats) -> Floats:

@@ -6,11 +6,12 @@ import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts
 from qase_sparql.models.evidence.evidence_set import ENDS, NEWCOMER, EvidenceSet, sources_of
-from qase_sparql.models.evidence.protocol import Features, Proposals
+from qase_sparql.models.evidence.protocol import NO_PROPOSALS, Features, Proposals
 from qase_sparql.models.evidence.reasons import RELATION, SOURCE, Reasons
 from qase_sparql.models.evidence.view import Slots
 
 _WEAKEST_REASON = 0.05  # a rule that holds less often would only puzzle a reader
+_LEAST_CHANCE_AROUND = 0.1
 
 
 class RelationEvidence:
@@ -22,11 +23,12 @@ class RelationEvidence:
             {source.name: number for number, source in enumerate(evidence.sources)},
             sources_of(columns),
         )
-        self._by_source = {source.name: source.for_slots(slots) for source in evidence.sources if source.name in used}
+        sources = [source for source in evidence.sources if source.name in used and len(slots.sources)]
+        self._by_source = {source.name: source.for_slots(slots) for source in sources}
 
     def candidates(self) -> Proposals:
         """A pair comes once for each source that proposes it."""
-        parts = [each.candidates() for each in self._by_source.values()]
+        parts = [NO_PROPOSALS, *(each.candidates() for each in self._by_source.values())]
         sources, targets, chances = map(np.concatenate, zip(*parts, strict=True))
         kept = chances >= self._least_chance
         return Proposals(sources[kept], targets[kept], chances[kept])
@@ -72,13 +74,17 @@ class Candidates:
     def around(
         cls, evidence: EvidenceSet, columns: Sequence[str], predicate: int, focus: Ints, former: Ints
     ) -> Candidates:
-        """Those that the entities in focus propose, and those of their `former` links that are still plausible."""
+        """The likely ones that the entities in focus propose, and those of their `former` links that are plausible.
+
+        Each other end costs as much as a slot in focus, so long shots are left to the next full pass.
+        """
         forward, backward = evidence.view.both_ends(predicate)
         former = former[forward.is_plausible[former[:, 0]] & forward.is_target[former[:, 2]]]
         found = cls(evidence, columns, forward.only(focus), backward.only(focus))
-        if len(links := np.unique(np.concatenate([found.links, former]), axis=0)):
+        likely = found.links[found.rough_chances >= _LEAST_CHANCE_AROUND]
+        if len(links := np.unique(np.concatenate([likely, former]), axis=0)):
             found = cls(evidence, columns, forward.only(distinct(links[:, 0])), backward.only(distinct(links[:, 2])))
-            found.links, found.rough_chances = links, np.zeros(len(links))
+        found.links, found.rough_chances = links, np.zeros(len(links))
         return found
 
     def keep(self, rows: Bools) -> None:

@@ -27,6 +27,10 @@ _NAMESPACE = re.compile(r"(.*[/#:])(?:([A-Za-z-]+?[_-]+)[0-9a-f-]*\d[0-9a-f-]*|[
 
 def namespaces(graph: Graph) -> tuple[Ints, Ints]:
     """For each entity, a number for its namespace, and one for its host. Blank nodes have -1."""
+    return graph.from_terms(_namespaces)
+
+
+def _namespaces(graph: Graph) -> tuple[Ints, Ints]:
     iris = graph.terms[: graph.named_count - graph.category_count] + ["a category"] * graph.category_count
     found = [match.groups("") if (match := _NAMESPACE.fullmatch(iri)) else (iri, "") for iri in iris]
     counts = Counter(found)

@@ -42,6 +42,7 @@ class Traits:
     def __init__(self, graph: Graph, counted_links: Ints) -> None:
         """Counts on `counted_links`, and describes each entity by all the graph's links."""
         self._graph, links = graph, graph.links
+        self._rules: dict[int, ConstantRules] = {}
         self._stride = len(graph.terms) + 1
         entities, keys = self._held(counted_links)
         candidates, holders = np.unique(keys, return_counts=True)
@@ -50,7 +51,8 @@ class Traits:
         self.relations, self.values = self._keys // self._stride, self._keys % self._stride - 1
         counted = self._matrix(entities, keys)
         self._together = (counted.T @ counted).tocsr()
-        self._of_entity = counted if links is counted_links else self._matrix(*self._held(links))
+        self._own = (entities, keys) if links is counted_links else self._held(links)
+        self._of_entity = counted if links is counted_links else self._matrix(*self._own)
 
     def _held(self, links: Ints) -> tuple[Ints, Ints]:
         literals = self._graph.values * np.array([1, 2, 1])
@@ -73,7 +75,7 @@ class Traits:
     @cached_property
     def vectors(self) -> SparseVectors:
         """Each entity by its traits that have a value."""
-        entities, keys = self._held(self._graph.links)
+        entities, keys = self._own
         has_value = keys % self._stride > 0
         return SparseVectors.tf_idf(entities[has_value], keys[has_value], self._graph.entity_count)
 
@@ -110,6 +112,11 @@ class Traits:
         return np.asarray((most >= NEARLY_ALWAYS) & (least >= overall / 2))
 
     def rules(self, relation: int) -> ConstantRules:
+        if relation not in self._rules:
+            self._rules[relation] = self._counted_rules(relation)
+        return self._rules[relation]
+
+    def _counted_rules(self, relation: int) -> ConstantRules:
         is_link = (self.values >= 0) & (self.values < self._graph.named_count)
         heads = np.flatnonzero((self.relations == relation) & is_link)
         pairs = self._together[heads].tocoo()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from qase_sparql.arrays import Floats, Ints
-from qase_sparql.graph.delta import relations_of
+from qase_sparql.graph.delta import Delta, relations_of
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.model import Model
@@ -67,6 +67,15 @@ def renumbered(model: Model, graph: Graph) -> Model:
         calibration=calibration,
         table=LinkTable.empty(count),
     )
+
+
+def with_same_numbers(model: Model, delta: Delta) -> Model | None:
+    """A shortcut for `renumbered` after links between trained entities came, when no vector changes."""
+    ends, fitted = delta.changed_iris, model.fitted_links
+    near = np.flatnonzero(np.isin(fitted[:, 0], ends) | np.isin(fitted[:, 2], ends))
+    if delta.keeps_numbers and np.isin(ends, fitted[near][:, [0, 2]]).all() and delta.new.has_links(fitted[near]).all():
+        return replace(model, fingerprint=delta.new.fingerprint)
+    return None
 
 
 def _moved(rows: Floats, places: Ints, length: int) -> Floats:

@@ -1,13 +1,14 @@
 """Scoring the candidate links of a graph, to make the model's table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from qase_sparql.arrays import Bools, Floats, Ints, chunks, joined, rank_in_group
-from qase_sparql.models.compute.parallel import in_parallel
+from qase_sparql.graph.graph import rows_of
+from qase_sparql.models.compute.parallel import in_parallel, one_by_one
 from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
 from qase_sparql.models.evidence.protocol import FitContext
@@ -26,6 +27,8 @@ _LOWEST_FLOOR, _LINKS_BELOW_LISTING = 1e-7, 500_000
 _STORED_FOR_USUAL_FLOOR, _MOST_LINKS, _HIGHEST_FLOOR = 500_000, 5_000_000, 0.05
 _REASONS_SHARE = 0.4  # a reason that is worth less than this share of the score does not carry it alone
 _MEMBERS_FOR_A_SECOND_OPINION = 2  # it is asked of every candidate, and moves a score only a little
+_LEAST_RESCORED = 0.005  # after a change nearby
+_FEW = 8  # entities; their work is too little for threads to share
 _LINKS_NEAR_THE_FLOOR = 500  # on which the embedding's score at the floor is measured
 
 
@@ -101,21 +104,23 @@ class LinkScorer:
         table.tail_offsets[list(found)] = [self._tail_offset(predicate, own, floor) for predicate, own in found.items()]
         return replace(table, floor=floor).extended(**vars(scored.only(scored.scores >= floor)))
 
-    def rescored_around(self, table: LinkTable, focus: Ints) -> LinkTable:
-        """With new scores for the links of the entities in focus, except those that another newcomer asked for."""
-        is_near, is_other_newcomer = table.touches(focus), self._newness > 0
-        is_other_newcomer[focus] = False
-        near = _Scored(table.links[is_near], table.scores[is_near], table.reasons[table.reason_ids[is_near]])
-        stays = is_other_newcomer[near.links[:, 0]] | is_other_newcomer[near.links[:, 2]]
+    def rescored_around(self, table: LinkTable, focus: Mapping[int, Ints]) -> LinkTable:
+        """With new scores for the likely links of the entities in focus, which are given for each predicate."""
+        share_out = in_parallel if len(focus) > 1 and max(map(len, focus.values())) > _FEW else one_by_one
+        found = share_out(lambda predicate: self._rescored(table, predicate, focus[predicate]), list(focus))
+        replaced = np.concatenate([rows for _, rows in found])
+        return table.extended(**vars(joined([scored for scored, _ in found])), replaced=replaced)
 
-        def score(predicate: int) -> _Scored:
-            is_own = near.links[:, 1] == predicate
-            former = near.links[is_own & ~stays & (near.scores >= table.listing_floor)]
-            candidates = Candidates.around(self._evidence, self._columns, predicate, focus, former)
-            return self._scored(candidates, table.floor, focus, [near.only(is_own & stays)])
-
-        parts = in_parallel(score, np.flatnonzero(np.isfinite(table.tail_offsets)).tolist())
-        return table.only(~is_near).extended(**vars(joined([near.only(stays & False), *parts])))
+    def _rescored(self, table: LinkTable, predicate: int, focus: Ints) -> tuple[_Scored, Ints]:
+        """With the rows that they replace. A long shot keeps its score, as does what another newcomer asked for."""
+        own, keys = rows_of(table.links, predicate), self._view.graph.link_keys
+        rows = own.start + np.flatnonzero(table.touches(focus, own))
+        near = _Scored(table.links[rows], table.scores[rows], table.reasons[table.reason_ids[rows]])
+        ends, is_likely = near.links[:, [0, 2]], near.scores >= _LEAST_RESCORED
+        stays = ((self._newness[ends] > 0) & ~np.isin(ends, focus)).any(axis=1)
+        candidates = Candidates.around(self._evidence, self._columns, predicate, focus, near.links[is_likely & ~stays])
+        scored = self._scored(candidates, table.floor, focus, [near.only(is_likely & stays)])
+        return scored, rows[is_likely | np.isin(keys(near.links), keys(scored.links))]
 
     def _scored(self, candidates: Candidates, floor: float, focus: Ints | None, kept: list[_Scored]) -> _Scored:
         """These candidates and the newcomers', each with its best score, under the graph's own rules."""

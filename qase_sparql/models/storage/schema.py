@@ -51,3 +51,4 @@ class Header(Struct, forbid_unknown_fields=True):
     effort: float
     views: Views = field(default_factory=Views)
     verdicts: tuple[str, ...] = ()
+    training_options: dict[str, Any] = field(default_factory=dict)

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cached_property
-from itertools import count
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from qase_sparql.arrays import Ints, distinct, scramble
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.labels import is_naming
 from qase_sparql.graph.text_nodes import own_values
+from qase_sparql.models.text.lexicon import Lexicon
 from qase_sparql.models.text.vectors import SparseVectors
 from qase_sparql.models.text.words import split_camel_case, words
 from qase_sparql.store.terms import is_text, lexical_form, local_name
@@ -27,8 +28,8 @@ _GRAMS = (3, 4)
 class Documents:
     """An entity's main name comes first among its names. Entities without any text have none."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._count = graph.entity_count
+    def __init__(self, graph: Graph, stems: Lexicon) -> None:
+        self._count, self._stems = graph.entity_count, stems
         self.names: dict[int, list[str]] = defaultdict(list)
         self.descriptions: dict[int, list[str]] = defaultdict(list)
         values = own_values(graph)
@@ -38,38 +39,34 @@ class Documents:
         ranks = np.array(
             [0 if _PREFERRED.fullmatch(local_name(iri)) else 2 - is_naming(iri) for iri in graph.predicates]
         )
+        as_name, as_description, as_own_name = map(stems.memo, (_as_name, _as_description, _as_own_name))
+        is_name, is_description = (ranks < 2).tolist(), is_varied.tolist()
         for entity, predicate, value in values[np.argsort(ranks[values[:, 1]], kind="stable")].tolist():
             if is_text(term := graph.terms[value]):
-                if ranks[predicate] < 2:
-                    self.names[entity].append(split_camel_case(lexical_form(term)[:_LONGEST_NAME]))
-                elif is_varied[predicate]:
-                    self.descriptions[entity].append(lexical_form(term)[:_LONGEST_TEXT])
+                if is_name[predicate]:
+                    self.names[entity].append(as_name[term])
+                elif is_description[predicate]:
+                    self.descriptions[entity].append(as_description[term])
+        is_coded, is_wordy = map(stems.memo, (_is_coded, _is_wordy))
         for entity, iri in enumerate(graph.terms[: graph.named_count]):
             names = self.names.pop(entity, [])[:_MOST_NAMES]
-            if not _CODE.search(name := local_name(iri)) or (not names and len(words(name)) > 2):
-                names.append(split_camel_case(name[:_LONGEST_NAME]))
-            if spelled := [each for each in dict.fromkeys(" ".join(words(name)) for name in names) if each]:
+            if not is_coded[iri] or (not names and is_wordy[iri]):
+                names.append(as_own_name[iri])
+            if spelled := list(filter(None, dict.fromkeys(names))):
                 self.names[entity] = spelled
-        self._stems = defaultdict[str, int](count().__next__)
 
-    def _stemmed(self, texts: Iterable[tuple[int, str]]) -> tuple[Ints, Ints]:
+    def _stemmed(self, texts: Mapping[int, list[str]]) -> tuple[Ints, Ints]:
         """A row for each word of these entities' texts: the entity, and the word's stem."""
-        entities, stems, numbers = list[int](), list[int](), self._stems
-        for entity, text in texts:
-            own = [numbers[word[:_STEM].removesuffix("s") or word] for word in words(text)]
-            entities += [entity] * len(own)
-            stems += own
-        return np.array(entities, np.int64), np.array(stems, np.int64)
+        phrases = self._stems.phrases(_stems_of, chain.from_iterable(texts.values()))
+        owners = np.repeat(np.fromiter(texts, np.int64), np.fromiter(map(len, texts.values()), np.int64))
+        return np.repeat(owners, phrases.lengths), phrases.words
 
     @cached_property
     def _words(self) -> tuple[tuple[Ints, Ints], ...]:
         """Of the main names, of all names, and of the descriptions. Stems are numbered in alphabetical order."""
-        parts = [
-            self._stemmed((entity, names[0]) for entity, names in self.names.items()),
-            self._stemmed((entity, name) for entity, names in self.names.items() for name in names),
-            self._stemmed((entity, text) for entity, texts in self.descriptions.items() for text in texts),
-        ]
-        numbers = np.argsort([self._stems[stem] for stem in sorted(self._stems)])
+        main_names = {entity: names[:1] for entity, names in self.names.items()}
+        parts = list(map(self._stemmed, (main_names, self.names, self.descriptions)))
+        numbers = np.argsort([number for _, number in sorted(self._stems.numbers.copy().items())])
         return tuple((entities, numbers[stems]) for entities, stems in parts)
 
     @property
@@ -109,3 +106,31 @@ class Documents:
     @cached_property
     def text_vectors(self) -> SparseVectors:
         return self.word_vectors.beside(self.character_vectors)
+
+
+def _spelled(name: str) -> str:
+    return " ".join(words(split_camel_case(name[:_LONGEST_NAME])))
+
+
+def _as_name(literal: str) -> str:
+    return _spelled(lexical_form(literal))
+
+
+def _as_own_name(iri: str) -> str:
+    return _spelled(local_name(iri))
+
+
+def _as_description(literal: str) -> str:
+    return lexical_form(literal)[:_LONGEST_TEXT]
+
+
+def _is_coded(iri: str) -> bool:
+    return bool(_CODE.search(local_name(iri)))
+
+
+def _is_wordy(iri: str) -> bool:
+    return len(words(local_name(iri))) > 2
+
+
+def _stems_of(text: str) -> list[str]:
+    return [word[:_STEM].removesuffix("s") or word for word in words(text)]

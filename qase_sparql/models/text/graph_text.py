@@ -1,9 +1,9 @@
 """A graph's strings, split into numbered words once for all the evidence that reads them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import compress
+from typing import cast
 
 import numpy as np
 lazy import torch
@@ -11,9 +11,10 @@ lazy import torch
 from qase_sparql.arrays import Floats, Ints, distinct, find, joined, matches, row_keys
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.text.documents import Documents
+from qase_sparql.models.text.lexicon import Lexicon
 from qase_sparql.models.text.mentions import Phrases, find_mentions
 from qase_sparql.models.text.vectors import Vectors
-from qase_sparql.models.text.words import name_of_iri, name_words, words
+from qase_sparql.models.text.words import Name, name_of_iri, name_words, words
 from qase_sparql.store.terms import is_text, lexical_form
 lazy from qase_sparql.models.text.encoder import encode  # it needs torch
 
@@ -24,25 +25,22 @@ _DISTINCT_NAMES = 0.7  # a predicate names its subjects if this share of its tex
 class GraphText:
     """Each entity's texts and names. It reads no link that can be hidden, so one serves every fold of a graph."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, earlier: GraphText | None = None) -> None:
+        """With the text of an `earlier` state of the graph, only the new strings are split."""
         self._graph, self._entity_count = graph, graph.entity_count
+        self._derived: dict[Hashable, object] = {}
         self._encoded: dict[str, Vectors] = {}
-        self._numbers = defaultdict[str, int](count().__next__)
+        self._lexicon: Lexicon = earlier._lexicon if earlier else Lexicon()
+        self._stems: Lexicon = earlier._stems if earlier else Lexicon()
         literals, places = np.unique(graph.values[:, 2], return_inverse=True)
         terms = [graph.terms[literal] for literal in literals.tolist()]
         are_texts = np.fromiter(map(is_text, terms), bool)
-        strings = list(map(lexical_form, compress(terms, are_texts)))
+        texts, phrases = list(compress(terms, are_texts)), self._lexicon.phrases
         self._owners, predicates, _ = graph.values[are_texts[places]].T
         rows = np.cumsum(are_texts)[places[are_texts[places]]] - 1
-        self._texts = self._phrases(map(words, strings)).take(rows)
-        self._names, self._bearers = self._find_names(
-            graph, self._phrases(map(name_words, strings)).take(rows), predicates
-        )
-        self.spellings = list(self._numbers)  # of each word
-
-    def _phrases(self, sequences: Iterable[Sequence[str]]) -> Phrases:
-        numbered = [[self._numbers[word] for word in sequence] for sequence in sequences]
-        return Phrases(np.fromiter(chain.from_iterable(numbered), np.int64), np.fromiter(map(len, numbered), np.int64))
+        self._texts = phrases(_words_of, texts).take(rows)
+        self._names, self._bearers = self._find_names(graph, phrases(_name_of, texts).take(rows), predicates)
+        self.spellings = list(self._lexicon.numbers)  # of each word
 
     def _find_names(self, graph: Graph, texts: Phrases, predicates: Ints) -> tuple[Phrases, Ints]:
         """With their bearers. An entity is named by the predicates with short, distinct texts, or else by its IRI."""
@@ -52,23 +50,29 @@ class GraphText:
         different, every = (np.bincount(each, minlength=len(graph.predicates)) for each in (kinds, predicates))
         rows = short[(different >= _DISTINCT_NAMES * every)[predicates[short]]]
         is_unnamed = np.bincount(self._owners[rows], minlength=graph.named_count)[: graph.named_count] == 0
-        of_iris = self._phrases(map(name_of_iri, compress(graph.terms, is_unnamed)))
+        of_iris = self._lexicon.phrases(name_of_iri, compress(graph.terms, is_unnamed))
         worded = np.flatnonzero(of_iris.lengths)
         bearers = np.append(self._owners[rows], np.flatnonzero(is_unnamed)[worded])
         return joined([texts.take(rows), of_iris.take(worded)]), bearers
 
     @cached_property
     def documents(self) -> Documents:
-        return Documents(self._graph)
+        return Documents(self._graph, self._stems)
 
     def encoded(self, text_model: str, device: torch.device) -> Vectors:
         if text_model not in self._encoded:
             self._encoded[text_model] = encode(self.documents, self._entity_count, text_model, device)
         return self._encoded[text_model]
 
+    def derived[Result](self, work: Callable[..., Result], *arguments: Hashable) -> Result:
+        """`work(self, *arguments)`, worked out once. It must depend on nothing but the text and the terms."""
+        if (key := (work, *arguments)) not in self._derived:
+            self._derived[key] = work(self, *arguments)
+        return cast(Result, self._derived[key])
+
     def word_number(self, word: str) -> int:
         """-1 if no text has it."""
-        return self._numbers.get(word, -1)
+        return number if (number := self._lexicon.numbers.get(word, -1)) < len(self.spellings) else -1
 
     @cached_property
     def mentions(self) -> Ints:
@@ -94,3 +98,11 @@ class GraphText:
         pairs, rows = matches(bearers, targets)
         is_used = find(used, sources[pairs] * max(len(self.spellings), 1) + name_parts[rows]) >= 0
         return np.bincount(pairs, weights[rows] * is_used, len(sources)).astype(np.float32)
+
+
+def _words_of(literal: str) -> list[str]:
+    return words(lexical_form(literal))
+
+
+def _name_of(literal: str) -> Name:
+    return name_words(lexical_form(literal))

@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 lazy from scipy import sparse
 lazy from sparse_dot_topn import sp_matmul_topn
 
-from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group
+from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group, spread
 from qase_sparql.models.compute.effort import Effort
 
 type _Matrix = sparse.csr_array[np.float32]  # named in a dataclass itself, it would import scipy at once
+_ROWS_AT_ONCE = 128
 _MOST_FEATURES = 96  # of an entity, the heaviest
 
 
@@ -61,7 +64,10 @@ class SparseVectors:
         weights /= np.sqrt(np.bincount(entities, weights**2))[entities]
         # A feature of one entity alone joins it to none, but still counts towards its length.
         kept = np.flatnonzero(holders[features] > 1)
-        kept = kept[rank_in_group(entities[kept], weights[kept]) < _MOST_FEATURES]
+        crowded = np.flatnonzero(np.bincount(entities[kept])[entities[kept]] > _MOST_FEATURES)
+        kept = np.delete(
+            kept, crowded[rank_in_group(entities[kept[crowded]], weights[kept[crowded]]) >= _MOST_FEATURES]
+        )
         places = entities[kept].astype(np.int32), features[kept].astype(np.int32)
         return cls(sparse.csr_array((weights[kept].astype(np.float32), places), shape=(entity_count, width)))
 
@@ -76,14 +82,37 @@ class SparseVectors:
         ]
         return np.concatenate([np.empty(0, np.float32), *parts])
 
+    @cached_property
+    def _holders(self) -> tuple[Ints, NDArray[np.int32], Floats]:
+        """Where each feature starts; then its entities and their weights, the heaviest first."""
+        by_feature = self.matrix.tocsc()
+        features = np.repeat(np.arange(by_feature.shape[1]), np.diff(by_feature.indptr))
+        # The bits of a positive float are in its order, so one sort of integers does for both.
+        order = np.argsort((features << 32) - by_feature.data.astype(np.float32).view(np.int32), kind="stable")
+        return by_feature.indptr.astype(np.int64), by_feature.indices[order], by_feature.data[order]
+
     def nearest(self, entities: Ints, pool: Ints, count: int, effort: Effort) -> Neighbours:
+        """It reads only the holders of these entities' own features."""
         if not len(entities) or not len(pool):
             return Neighbours(entities[:0], pool[:0], np.empty(0, np.float32))
-        index = sparse.csr_matrix(self.matrix[pool].T)
-        sizes = np.diff(index.indptr)
-        if len(long := np.flatnonzero(np.repeat(sizes > effort.entities_a_feature, sizes))):
-            features = np.repeat(np.arange(len(sizes)), sizes)[long]
-            index.data[long[rank_in_group(features, index.data[long]) >= effort.entities_a_feature]] = 0
-            index.eliminate_zeros()
-        found = sp_matmul_topn(sparse.csr_matrix(self.matrix[entities]), index, count + 1, sort=True)
-        return without_selves(np.repeat(entities, np.diff(found.indptr)), pool[found.indices], found.data)
+        (starts, holders, weights), asked = self._holders, self.matrix[entities]
+        features, columns = np.unique(asked.indices, return_inverse=True)
+        owners, positions = spread(starts[features], starts[features + 1] - starts[features])
+        places = np.full(self.matrix.shape[0], -1, np.int32)
+        places[pool] = np.arange(len(pool))
+        in_pool = np.flatnonzero((places := places[holders[positions]]) >= 0)
+        sizes = np.bincount(owners[in_pool], minlength=len(features))
+        kept_sizes = np.minimum(sizes, effort.entities_a_feature)
+        kept = in_pool[spread(np.cumsum(sizes) - sizes, kept_sizes)[1]]
+        bounds = np.append(0, np.cumsum(kept_sizes)).astype(np.int32)
+        index = sparse.csr_matrix((weights[positions[kept]], places[kept], bounds), (len(features), len(pool)))
+        index.sort_indices()  # which decides among equally similar ones
+        own = sparse.csr_matrix((asked.data, columns.astype(np.int32), asked.indptr), (len(entities), len(features)))
+        # In parts, since it holds Python's lock, and a server's queries must get their turn.
+        parts = (own[start : start + _ROWS_AT_ONCE] for start in range(0, len(entities), _ROWS_AT_ONCE))
+        found = [sp_matmul_topn(part, index, count + 1, sort=True) for part in parts]
+        sizes, others, similarities = (
+            np.concatenate(column)
+            for column in zip(*((np.diff(each.indptr), each.indices, each.data) for each in found), strict=True)
+        )
+        return without_selves(np.repeat(entities, sizes), pool[others], similarities)

@@ -15,7 +15,7 @@ from qase_sparql.engine.curation.triples import TurtleWriter
 from qase_sparql.engine.curation.wanted import as_iri
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.errors import OptionError
-from qase_sparql.graph.reading import with_triples
+from qase_sparql.graph.editing import edited
 from qase_sparql.server.workbench.rows import Row, named, rows_of
 from qase_sparql.store.terms import lexical_form
 
@@ -79,7 +79,7 @@ def try_term(live: LiveState, state: EngineState, asked: NewTerm) -> object:
         raise OptionError("A new term needs a label, and a kind of term that the graph has five or more of.")
     iri = as_iri(state, asked.iri.strip()) if asked.iri.strip() else usual[asked.kind].new_iri(label)
     triples, writer = usual[asked.kind].triples(iri, label, asked.definition.strip()), TurtleWriter(state.prefixes)
-    supposed = live.supposing(with_triples(state.graph, triples)).in_languages(state.languages)
+    supposed = live.supposing(edited(state.graph, dict.fromkeys(triples, True))).in_languages(state.languages)
     places = _likely(supposed, supposed.graph.term_ids[iri]).only(slice(_MOST_PLACES))
     rows = [
         row | {"turtle": writer.link(each)}

@@ -1,35 +1,42 @@
-"""Opening, filling and updating a `--store` folder.
+"""Opening and filling a `--store` folder.
 
-Committed data is never written again. Each change is made in a copy, which shares its files by hard links, and
-counts once the manifest names that copy. So a change that fails, for whatever reason, leaves no trace.
+A snapshot is never written again. A new one is made beside it, and counts once the manifest names it. So a change
+that fails, for whatever reason, leaves no trace.
 """
 
 import contextlib
 import hashlib
 import re
 import shutil
+import threading
 import uuid
-import weakref
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import filelock
 import msgspec
-import pyoxigraph as ox
 from msgspec.structs import replace
 
 from qase_sparql.errors import QaseError
-from qase_sparql.store.base import Call, Store
-from qase_sparql.store.disk.manifest import MANIFEST, Format1Manifest, LoadedFile, Manifest, read_manifest
-from qase_sparql.store.disk.migration import find_source_graphs
+from qase_sparql.store.disk.journal import read_journal
+from qase_sparql.store.disk.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    Format1Manifest,
+    LoadedFile,
+    Manifest,
+    read_manifest,
+)
+from qase_sparql.store.disk.migration import migrated_data
+from qase_sparql.store.disk.snapshot import JOURNAL, QUADS, read_data, read_source_graphs, write_snapshot
 from qase_sparql.store.disk.sources import Named, check_rebuild, files_to_add
 from qase_sparql.store.sources import LoadedSources, load
 from qase_sparql.store.sources.files import SourceFile
+from qase_sparql.store.updating.change import UpdatableStore
 from qase_sparql.store.updating.source_graphs import SourceGraphs, triples_also_in_default
-from qase_sparql.store.updating.staging import Step
-from qase_sparql.store.updating.writer import UpdateJob, check_guesses
-from qase_sparql.store.workers import Pool, WorkerStore
+from qase_sparql.store.updating.writer import check_guesses
 from qase_sparql.wording import some_of
 
 _LOCK = "qase-store.lock"
@@ -44,14 +51,13 @@ class StoreFolder:
         self._folder = folder.absolute()
         self.model_file = self._folder / "model.qase"
         self.notes: list[str] = []
-        self._workspace: Path | None = None  # the writer's copy
+        self._saving = threading.Lock()
         named = {file: LoadedFile.of(file) for file in files}
         try:
             self._lock_folder(may_create=bool(files))
             self._open(named)
             self._sweep()
             self._follow(named, merge_graphs)
-            self.has_merged_graphs = bool(SourceGraphs.read(self._data).merged)
         except (OSError, RuntimeError, msgspec.DecodeError) as error:
             raise QaseError(f"{folder}: cannot use the store: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -60,16 +66,23 @@ class StoreFolder:
         return [Path(each.path) for each in self._manifest.sources]
 
     @property
-    def _data(self) -> Path:
+    def prefixes(self) -> dict[str, str]:
+        return self._manifest.prefixes
+
+    @property
+    def data(self) -> Path:
         return self._folder / self._manifest.data
 
     def _lock_folder(self, may_create: bool) -> None:
         folder = self._folder
         if not (folder / MANIFEST).exists():
-            if data := next(folder.glob("data-*/CURRENT"), None):
+            if data := next(chain(folder.glob(f"data-*/{QUADS}"), folder.glob("data-*/CURRENT")), None):
+                rescue = f"`oxigraph dump --location {data.parent}`" if data.name != QUADS else f"`unzstd {data}`"
                 raise QaseError(
                     f"{folder}: {MANIFEST} is missing, and nothing was changed. Put it back, or save the data with "
-                    f"`oxigraph dump --location {data.parent}` and load that into a new --store."
+                    f"{rescue} and load that into a new --store."
+                    + f" That lacks the latest updates, which are in {data.with_name(JOURNAL)}."
+                    * (data.name == QUADS)
                 )
             if not may_create:
                 raise QaseError(f"{folder}: there is no store here yet. Name a SOURCE to fill it from.")
@@ -85,27 +98,22 @@ class StoreFolder:
     def _open(self, named: Named) -> None:
         if not (self._folder / MANIFEST).exists():
             Manifest().save(self._folder)  # first, so that its id marks whatever a killed first load leaves
-        if isinstance(found := read_manifest(self._folder), Format1Manifest):
-            self._migrate(found, named)
-        else:
-            self._manifest = found
+        found = read_manifest(self._folder)
+        self._manifest = (
+            found.upgraded() if isinstance(found, Format1Manifest) else replace(found, format=FORMAT_VERSION)
+        )
+        if found.data and (isinstance(found, Format1Manifest) or found.format < FORMAT_VERSION):
+            with self.committed() as draft:
+                self.notes = migrated_data(self._folder / found.data, found, named, draft)
+            shutil.rmtree(self._folder / found.data, ignore_errors=True)
         if not self._manifest.data and not named:
             raise QaseError(f"{self._folder}: this store is empty. Name a SOURCE to fill it from.")
-
-    def _migrate(self, old: Format1Manifest, named: Named) -> None:
-        sources = tuple(LoadedFile(path, digest) for digest, path in old.sources.items())
-        self._manifest = Manifest(sources=sources, prefixes=old.prefixes, was_updated=old.was_updated)
-        with self._committed() as draft:
-            store = ox.Store(self._folder / old.data)
-            graphs, self.notes = find_source_graphs(store, old, named)
-            store.backup(draft)
-            graphs.save(draft)
-            del store  # closes it
-        shutil.rmtree(self._folder / old.data, ignore_errors=True)
+        if self._manifest.data and read_journal(self.data / JOURNAL)[0]:
+            self._manifest = replace(self._manifest, was_updated=True)
 
     def _follow(self, named: Named, merge_graphs: bool | None) -> None:
         manifest, sources = self._manifest, tuple(named.values())
-        graphs = SourceGraphs.read(self._data) if manifest.data else SourceGraphs()
+        graphs = read_source_graphs(self.data) if manifest.data else SourceGraphs()
         are_merged = graphs.are_merged if merge_graphs is None else merge_graphs
         has_other_sources = bool(named) and set(sources) != set(manifest.sources)
         if has_other_sources and not manifest.was_updated:
@@ -115,7 +123,7 @@ class StoreFolder:
             are_merged != graphs.are_merged
         ):
             loaded = load(added, merge_graphs=False, prefixes=manifest.prefixes)
-            self._extend(loaded, sources or manifest.sources, graphs, are_merged)
+            self._extend(loaded, sources or manifest.sources, are_merged)
         elif has_other_sources:
             self._save(sources=sources)  # they have moved
         self._sweep()
@@ -125,41 +133,34 @@ class StoreFolder:
         graphs.also_in_default = triples_also_in_default(loaded.quads, graphs.merged)
         if are_merged:
             loaded.merge_graphs()
-        with self._committed(sources=sources, prefixes=dict(loaded.prefixes), model_is_outdated=True) as draft:
-            store = ox.Store(draft)
-            store.bulk_extend(loaded.quads)
-            store.flush()
-            graphs.save(draft)
-            del store
+        with self.committed(sources=sources, prefixes=dict(loaded.prefixes), model_is_outdated=True) as draft:
+            write_snapshot(UpdatableStore(loaded.quads, graphs=graphs), draft)
         self.notes += loaded.notes
 
-    def _extend(
-        self, loaded: LoadedSources, sources: tuple[LoadedFile, ...], graphs: SourceGraphs, are_merged: bool
-    ) -> None:
-        with self._committed(sources=sources, prefixes=dict(loaded.prefixes), model_is_outdated=True) as draft:
-            ox.Store.read_only(str(self._data)).backup(draft)
-            store = ox.Store(draft)
-            if taken := (loaded.graphs - graphs.names).intersection(map(str, store.named_graphs())):
-                raise QaseError(f"A new source has graphs that an update made in the store: {some_of(sorted(taken))}.")
-            if are_merged != graphs.are_merged:
-                graphs.set_merged(store, are_merged)
-            graphs.names |= loaded.graphs
-            graphs.add(store, loaded.quads)
-            check_guesses(store, graphs)
-            store.flush()
-            graphs.save(draft)
-            del store
+    def _extend(self, loaded: LoadedSources, sources: tuple[LoadedFile, ...], are_merged: bool) -> None:
+        store = read_data(self.data)
+        quads, graphs = store.quads, store.graphs
+        if taken := (loaded.graphs - graphs.names).intersection(map(str, quads.named_graphs())):
+            raise QaseError(f"A new source has graphs that an update made in the store: {some_of(sorted(taken))}.")
+        if are_merged != graphs.are_merged:
+            graphs.set_merged(quads, are_merged)
+        graphs.names |= loaded.graphs
+        graphs.add(quads, loaded.quads)
+        check_guesses(quads, graphs)
+        with self.committed(sources=sources, prefixes=dict(loaded.prefixes), model_is_outdated=True) as draft:
+            write_snapshot(store, draft)
         self.notes += loaded.notes
 
     def _save(self, **changes: Any) -> None:
-        (manifest := replace(self._manifest, **changes)).save(self._folder)
-        self._manifest = manifest
+        with self._saving:
+            (manifest := replace(self._manifest, **changes)).save(self._folder)
+            self._manifest = manifest
 
     def _new_name(self) -> Path:
         return self._folder / f"data-{self._manifest.id}-{uuid.uuid4().hex[:16]}"
 
     @contextlib.contextmanager
-    def _committed(self, **changes: Any) -> Iterator[Path]:
+    def committed(self, **changes: Any) -> Iterator[Path]:
         """A path for new data, which becomes the store's if the block ends well."""
         draft = self._new_name()
         try:
@@ -180,27 +181,6 @@ class StoreFolder:
         with contextlib.suppress(OSError, QaseError):
             self._sweep()
         self._lock.release()
-
-    def view(self, readers: Pool, writer: Pool) -> Store:
-        """The committed data. These workers will read it, and run its updates."""
-        self._readers, self._writer = readers, writer
-        self._view = WorkerStore(readers, self._manifest.prefixes, self._data)
-        return self._view
-
-    @contextlib.contextmanager
-    def updating(self, steps: list[Step], call: Call) -> Iterator[Store]:
-        """The data as it is after the update, which is committed if the block ends well."""
-        old, self._workspace = self._data, self._workspace or self._new_name()
-        try:
-            with self._committed(was_updated=True) as draft:
-                list(self._writer.run(UpdateJob(steps, call.score is not None, old, self._workspace, draft), call))
-                yield (view := WorkerStore(self._readers, self._manifest.prefixes, draft))
-        except Exception:
-            shutil.rmtree(self._workspace, ignore_errors=True)
-            self._workspace = None
-            raise
-        weakref.finalize(self._view, shutil.rmtree, old, ignore_errors=True)  # once no request reads it
-        self._view = view
 
     @property
     def has_model(self) -> bool:

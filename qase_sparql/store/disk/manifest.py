@@ -1,4 +1,4 @@
-"""`qase-store.json`. Replacing this one file is what commits any change to a store."""
+"""`qase-store.json`. Replacing this one file is what commits a new snapshot of a store."""
 
 import hashlib
 import uuid
@@ -11,7 +11,7 @@ from qase_sparql.errors import QaseError
 from qase_sparql.output import write_atomically
 from qase_sparql.store.sources.files import SourceFile
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "qase-store.json"
 DataName = Annotated[str, msgspec.Meta(pattern="^(data-[0-9a-f-]+)?$")]
 
@@ -35,10 +35,10 @@ class Manifest(msgspec.Struct, frozen=True):
     id: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$")] = msgspec.field(
         default_factory=lambda: uuid.uuid4().hex[:16]
     )
-    data: DataName = ""  # the folder with the committed data, which is never written again
+    data: DataName = ""  # the folder with the snapshot and its journal
     sources: tuple[LoadedFile, ...] = ()
     prefixes: dict[str, str] = msgspec.field(default_factory=dict)
-    was_updated: bool = False
+    was_updated: bool = False  # before the journal
     model_sha256: str = ""  # of the model that the server saved here. Any other is the user's
     model_is_outdated: bool = False
 
@@ -53,6 +53,10 @@ class Format1Manifest(msgspec.Struct, frozen=True):
     sources: dict[str, str]  # each loaded file's path, by the hash of its content
     prefixes: dict[str, str]
     was_updated: bool
+
+    def upgraded(self) -> Manifest:
+        sources = tuple(LoadedFile(path, digest) for digest, path in self.sources.items())
+        return Manifest(sources=sources, prefixes=self.prefixes, was_updated=self.was_updated)
 
 
 class _Versioned(msgspec.Struct):

@@ -1,6 +1,7 @@
-"""Opening a store of format 1, which did not record which of its named graphs came from sources.
+"""Opening a store of format 1 or 2, whose data is in pyoxigraph's own files. No triple is added or removed.
 
-That is read from the sources where they are still at hand, and else inferred. No triple is added or removed.
+Format 1 did not record which of its named graphs came from sources. That is read from the sources where they are
+still at hand, and else inferred.
 """
 
 import contextlib
@@ -9,20 +10,36 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
-from qase_sparql.errors import SourceError
-from qase_sparql.store.disk.manifest import Format1Manifest, LoadedFile
+from qase_sparql.errors import SourceError, StoreError
+from qase_sparql.store.disk.manifest import Format1Manifest, LoadedFile, Manifest
+from qase_sparql.store.disk.snapshot import read_data, read_source_graphs, write_snapshot
 from qase_sparql.store.sources import load
 from qase_sparql.store.sources.files import SourceFile, extension
+from qase_sparql.store.updating.change import UpdatableStore
 from qase_sparql.store.updating.source_graphs import SourceGraphs, triples_also_in_default, triples_in
 from qase_sparql.wording import some_of
 
 _WITH_GRAPHS = (".nq", ".trig", ".jsonld", ".json")
 
 
-def find_source_graphs(
+def migrated_data(
+    data: Path, old: Manifest | Format1Manifest, named: Mapping[SourceFile, LoadedFile], draft: Path
+) -> list[str]:
+    """Writes it to the draft, and gives notes. `named` are the sources that were given at this start."""
+    store = ox.Store(data)
+    graphs, notes = (
+        _find_source_graphs(store, old, named) if isinstance(old, Format1Manifest) else (read_source_graphs(data), [])
+    )
+    write_snapshot(UpdatableStore(store, graphs=graphs), draft)
+    if len(read_data(draft).quads) != len(store):
+        raise StoreError(f"{data}: the store's triples cannot all be carried over, so nothing was changed.")
+    return notes
+
+
+def _find_source_graphs(
     store: ox.Store, old: Format1Manifest, named: Mapping[SourceFile, LoadedFile]
 ) -> tuple[SourceGraphs, list[str]]:
-    """With a note, if they had to be inferred. `named` are the sources that were given at this start."""
+    """With a note, if they had to be inferred."""
     paths = {digest: Path(path) for digest, path in old.sources.items() if extension(Path(path)) in _WITH_GRAPHS}
     if not paths:
         return SourceGraphs(), []

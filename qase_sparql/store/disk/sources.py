@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import pyoxigraph as ox
-
 from qase_sparql.errors import QaseError
 from qase_sparql.store.disk.manifest import LoadedFile, Manifest
+from qase_sparql.store.disk.snapshot import read_data
 from qase_sparql.store.sources.files import SourceFile
 
 Named = Mapping[SourceFile, LoadedFile]
@@ -54,4 +53,4 @@ def _out_of_step(what: str) -> QaseError:
 def _has_iris_beside(data: Path, path: str) -> bool:
     """Whether any IRI was resolved against a file at this path."""
     start = "<" + Path(path).absolute().parent.as_uri()
-    return any(start in str(quad) for quad in ox.Store.read_only(str(data)))
+    return any(start in str(quad) for quad in read_data(data).quads)

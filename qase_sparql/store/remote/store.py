@@ -1,9 +1,11 @@
-"""Another SPARQL endpoint as the store. It is sent nothing but standard SPARQL 1.1."""
+"""Another SPARQL endpoint as the store. It is sent nothing but standard SPARQL."""
 
 import contextlib
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import pyoxigraph as ox
@@ -11,10 +13,11 @@ from SPARQLWrapper import JSON, TURTLE
 
 from qase_grammar import parse_query
 from qase_grammar.tree import child, children, descendants
-from qase_sparql.errors import QaseError, QueryError, UpstreamError
+from qase_sparql.errors import QaseError, UpstreamError
 from qase_sparql.store.base import Call, Chunks, Store
 from qase_sparql.store.embedded import from_table
 from qase_sparql.store.remote.results import read_table
+from qase_sparql.store.remote.scores import ScoreRewriter
 from qase_sparql.store.remote.upstream import Reply, Upstream
 from qase_sparql.store.repair import Repairs
 from qase_sparql.store.terms import is_iri, quoted
@@ -25,8 +28,8 @@ _LOWEST_CAP = 50
 _PROLOGUE = re.compile(r"\s*(BASE <[^>]*>)?\s*")
 _OWN_LIMIT = re.compile(r"(?i)\bLIMIT (\d+)")
 _EMPTY = (
-    "its default graph is empty, or does not show its data. To choose a named graph, add ?default-graph-uri=IRI to the "
-    "URL, once for each graph."
+    "its default graph is empty, or does not show its data. To choose a named graph, give --endpoint-graph IRI, once "
+    "for each graph."
 )
 
 
@@ -54,7 +57,8 @@ class RemoteStore(Store):
 
     def stream(self, text: str, media_type: str, call: Call) -> Chunks:
         if call.score:
-            raise QueryError("Another endpoint cannot call qase:score(). Use SERVICE qase:predict, with qase:score ?p.")
+            select = partial(self.select, call=replace(call, score=None))
+            text = ScoreRewriter(text, call.score, select, self.most_values).standard_query()
         start = _PROLOGUE.match(text)
         assert start
         prologue, body, repairs = start[0], text[start.end() :], Repairs()
@@ -179,7 +183,7 @@ def _most_triples(text: str) -> float:
     """That a CONSTRUCT of a plain template can give, by its own LIMIT."""
     query = children(parse_query(text))[1]
     template, limit = child(query, "template"), child(query, "limit")
-    if not template or not limit or any(descendants(template, "collection")):
+    if not template or not limit or any(descendants(template, "collection", "annotated", "reified_triple")):
         return math.inf
     return int(str(limit.children[1])) * sum(len(each.children) // 2 for each in descendants(template, "property"))
 

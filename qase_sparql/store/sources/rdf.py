@@ -35,10 +35,12 @@ class Parsed:
     repairs: Repairs = field(default_factory=Repairs)
 
 
-def parse_rdf(file: SourceFile, data: bytes, syntax: ox.RdfFormat, add: Callable[[Iterable[ox.Quad]], None]) -> Parsed:
+def parse_rdf(
+    file: SourceFile, data: bytes, syntax: ox.RdfFormat, add: Callable[[Iterable[ox.Quad]], None], base: str = ""
+) -> Parsed:
     """`add` must take all the quads or none, since it may be called again after a failure."""
-    base, errors = file.location.as_uri(), []
-    for content, is_lenient in _attempts(file, data, syntax):
+    base, errors = base or file.location.as_uri(), []
+    for content, is_lenient in _attempts(file, data, syntax, base):
         parser, parsed = ox.parse(content, syntax, base_iri=base, rename_blank_nodes=True, lenient=is_lenient), Parsed()
         try:
             add(parsed.repairs.quads(_as_rdf(parser, syntax, base, parsed)) if is_lenient else parser)
@@ -55,10 +57,10 @@ def _is_unclosed(error: SyntaxError) -> bool:
     return error.end_lineno != error.lineno
 
 
-def _attempts(file: SourceFile, data: bytes, syntax: ox.RdfFormat) -> Iterator[tuple[Any, bool]]:
+def _attempts(file: SourceFile, data: bytes, syntax: ox.RdfFormat, base: str) -> Iterator[tuple[Any, bool]]:
     """What to parse, and whether leniently. Each way is slower than the last."""
     if syntax == ox.RdfFormat.RDF_XML:
-        yield from ((XmlStream(str(file), data, file.location.as_uri()), is_lenient) for is_lenient in (False, True))
+        yield from ((XmlStream(str(file), data, base), is_lenient) for is_lenient in (False, True))
         return
     text = decoded(data, file).rstrip()
     if syntax == ox.RdfFormat.JSON_LD:

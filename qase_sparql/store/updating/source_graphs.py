@@ -5,21 +5,18 @@ and goes with its last original, unless the default graph has that triple in its
 """
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import pyoxigraph as ox
 
-from qase_sparql.output import write_atomically
 from qase_sparql.store.updating.staging import graph_named
 
-_FILE = "qase-graphs.json"
 _DEFAULT = ox.DefaultGraph()
 
 
 class SourceGraphs(msgspec.Struct):
-    """The record that this takes. It lies beside the data, and has graphs and triples in N-Triples syntax."""
+    """The record that this takes. It has graphs and triples in N-Triples syntax."""
 
     are_merged: bool = True
     names: set[str] = msgspec.field(default_factory=set)
@@ -27,13 +24,6 @@ class SourceGraphs(msgspec.Struct):
     also_in_default: set[str] = msgspec.field(default_factory=set)
     # Only while they are not merged: copies that had been deleted, and must not come back with merging.
     deleted_from_default: set[str] = msgspec.field(default_factory=set)
-
-    @classmethod
-    def read(cls, data: Path) -> SourceGraphs:
-        return msgspec.json.decode((data / _FILE).read_bytes(), type=cls)
-
-    def save(self, data: Path) -> None:
-        write_atomically(data / _FILE, msgspec.json.encode(self))
 
     @property
     def merged(self) -> set[str]:
@@ -73,10 +63,6 @@ class SourceGraphs(msgspec.Struct):
         for triple in self._triples(store, emptied):
             if self._holders(store, triple) <= emptied:
                 self._withdraw_copy(store, triple)
-
-    def forget_dropped(self, store: ox.Store) -> None:
-        """If a later update makes a graph of such a name, it is not a source's."""
-        self.names = {name for name in self.names if store.contains_named_graph(graph_named(name))}
 
     def set_merged(self, store: ox.Store, are_merged: bool) -> None:
         """Switches to the other setting."""

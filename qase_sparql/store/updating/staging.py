@@ -1,4 +1,4 @@
-"""An update in steps whose changes can be seen, for a store whose default graph must follow some named graphs.
+"""An update in steps whose changes can be seen, so that they can be recorded and followed.
 
 A step changes no graph of the user's directly. It writes what is to be removed from a graph, and what is to be added
 to it, into two staging graphs. The writer reads those, drops them, and makes the changes itself.
@@ -6,11 +6,12 @@ to it, into two staging graphs. The writer reads those, drops them, and makes th
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import pyoxigraph as ox
-from lark import Tree
+from lark import Token, Tree
 
 from qase_grammar import SparqlError
 from qase_grammar.flattening import FreshVariables
@@ -19,7 +20,7 @@ from qase_sparql.errors import QueryError
 
 STAGING_FUNCTION = "urn:qase:staged"
 REMOVED, ADDED = "removed", "added"
-_DEFAULT = "DEFAULT"
+DEFAULT = "DEFAULT"
 
 
 class Step(NamedTuple):
@@ -28,6 +29,7 @@ class Step(NamedTuple):
     text: str
     staged: tuple[str, ...] = ()  # the staging graphs that it names; STAGING_FUNCTION may give more
     empties: str = ""  # for a CLEAR or DROP, which runs as it is: DEFAULT, NAMED, ALL or one graph
+    creates: str = ""  # for a CREATE, the graph
 
 
 def staging_graph(change: str, graph: str) -> str:
@@ -37,16 +39,16 @@ def staging_graph(change: str, graph: str) -> str:
 def target_of(iri: str) -> tuple[str, ox.NamedNode | ox.BlankNode | ox.DefaultGraph]:
     """The change and the graph that a staging graph stands for."""
     change, graph = map(unquote, iri.split(":")[-2:])
-    return change, ox.DefaultGraph() if graph == _DEFAULT else graph_named(graph)
+    return change, ox.DefaultGraph() if graph == DEFAULT else graph_named(graph)
 
 
 def graph_named(name: str) -> ox.NamedNode | ox.BlankNode:
     return ox.BlankNode(name[2:]) if name.startswith("_:") else ox.NamedNode(name[1:-1])
 
 
-def staged_steps(update: Node) -> list[Step]:
+def staged_steps(update: Node, fresh: FreshVariables | None = None) -> list[Step]:
     """The update must have no DELETE WHERE in its short form."""
-    prologue, fresh = write(update.children[0]), FreshVariables(update)
+    prologue, fresh = write(update.children[0]), fresh or FreshVariables(update)
     steps = (step for operation in children(update) for step in _steps(operation, fresh))
     return [step._replace(text=f"{prologue} {step.text}") for step in steps]
 
@@ -55,10 +57,11 @@ def _steps(operation: Node, fresh: FreshVariables) -> Iterator[Step]:
     parts = operation.children
     match operation.data:
         case "manage":
-            yield Step(write(operation), empties="" if kind(parts[0]) == "CREATE" else _graph(parts[-1]))
+            text, graph = write(operation), _graph(parts[-1])
+            yield Step(text, creates=graph) if kind(parts[0]) == "CREATE" else Step(text, empties=graph)
         case "load":
             has_target = any(kind(part) == "INTO" for part in parts)
-            staged = staging_graph(ADDED, _graph(parts[-1]) if has_target else _DEFAULT)
+            staged = staging_graph(ADDED, _graph(parts[-1]) if has_target else DEFAULT)
             yield Step(f"{write(*parts[: -3 if has_target else None])} INTO GRAPH <{staged}>", (staged,))
         case "transfer":
             yield from _transfer_steps(operation)
@@ -82,17 +85,17 @@ def _transfer_steps(operation: Node) -> Iterator[Step]:
     template = " ".join(f"GRAPH <{graph}> {{ {triple} }}" for graph, triple in staged.items())
     where = _within(source, "?s ?p ?o") + f" UNION {_within(target, '?a ?b ?c')}" * (verb != "ADD")
     yield Step(f"INSERT {{ {template} }} WHERE {{ {where} }}", tuple(staged))
-    if verb == "MOVE" and source != _DEFAULT:
-        yield Step(f"DROP {'SILENT' * ('SILENT' in kinds)} GRAPH {source}")
+    if verb == "MOVE" and source != DEFAULT:
+        yield Step(f"DROP {'SILENT' * ('SILENT' in kinds)} GRAPH {source}", empties=source)
 
 
 def _within(graph: str, pattern: str) -> str:
-    return f"{{ {pattern} }}" if graph == _DEFAULT else f"{{ GRAPH {graph} {{ {pattern} }} }}"
+    return f"{{ {pattern} }}" if graph == DEFAULT else f"{{ GRAPH {graph} {{ {pattern} }} }}"
 
 
 def _template_step(operation: Node, fresh: FreshVariables) -> Step:
     parts = operation.children
-    default = str(parts[1]) if kind(parts[0]) == "WITH" else _DEFAULT
+    default = str(parts[1]) if kind(parts[0]) == "WITH" else DEFAULT
     blocks, binds, staged, change = [], [], [], ADDED
     for part in parts:
         change = {"DELETE": REMOVED, "INSERT": ADDED}.get(kind(part), change)
@@ -108,7 +111,7 @@ def _template_step(operation: Node, fresh: FreshVariables) -> Step:
                 blocks.append(f"GRAPH {name} {{ {write_elements(triples)} }}")
     if not (group := child(operation, "group")):
         return Step(f"INSERT DATA {{ {' '.join(binds + blocks)} }}", tuple(staged))
-    scope, using = f"WITH {default}" * (default != _DEFAULT), write(*children(operation, "using"))
+    scope, using = f"WITH {default}" * (default != DEFAULT), write(*children(operation, "using"))
     where = f"{{ {write(group)} {' '.join(binds)} }}"
     return Step(f"{scope} INSERT {{ {' '.join(blocks)} }} {using} WHERE {where}", tuple(staged))
 
@@ -124,5 +127,15 @@ def _by_graph(quads: Node, default: str) -> dict[str, list[Node]]:
 def refuse_blank_nodes(deleted: Node) -> None:
     labelled = (token for token in tokens(deleted) if token.type == "BLANK_NODE")
     unlabelled = (next(tokens(node)) for node in descendants(deleted, "anonymous", "blank_node", "collection"))
-    if token := next(labelled, None) or next(unlabelled, None):
+    if token := next(labelled, None) or next(unlabelled, None) or next(_unnamed_reifiers(deleted), None):
         raise QueryError(str(SparqlError.at(token, "what is deleted cannot hold a blank node; use a variable")))
+
+
+def _unnamed_reifiers(node: Node) -> Iterator[Token]:
+    """Each stands for a blank node."""
+    unnamed: list[Part] = [each for each in descendants(node, "reifier") if len(each.children) == 1]
+    unnamed += [each for each in descendants(node, "reified_triple") if not child(each, "reifier")]
+    for annotated in descendants(node, "annotated"):
+        pairs = pairwise(annotated.children)
+        unnamed += [part for before, part in pairs if kind(part) == "annotation" and kind(before) != "reifier"]
+    return (next(tokens(each)) for each in unnamed)

@@ -6,22 +6,19 @@ from qase_sparql.arrays import Bools, Floats, Ints, distinct, find, run_starts, 
 from qase_sparql.models.evidence.citing import Citer, Explanation
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, SlotEvidence, SourceState
 from qase_sparql.models.evidence.reasons import COUNTS, Reason, Reasons
-from qase_sparql.models.evidence.view import GraphView, Slots
+from qase_sparql.models.evidence.view import Slots
+from qase_sparql.models.text.graph_text import GraphText
 from qase_sparql.models.text.vectors import rarity
 
 _WHOLE = 0.999
 _STRENGTH = 0.3  # of a whole name inside another as a reason: a good rule or vote says more
 
 
-class NameContainment(EvidenceSource, SlotEvidence):
+class _Names(SlotEvidence):
     """Words are compared by their stems, and rare ones count for more. It is the same for every relation."""
 
-    name = "name_containment"
-    feature_names = ("in_name", "around_name", "in_text", "is_inside", "inside_weight", "same_first", "same_last")
-
-    def __init__(self, view: GraphView) -> None:
-        super().__init__(view)
-        documents, count = view.text.documents, view.graph.entity_count
+    def __init__(self, text: GraphText, count: int) -> None:
+        documents = text.documents
         self._width = int(documents.all_words[1].max(initial=0)) + 1
         main, self._in_names, self._in_texts = (
             distinct(entities * self._width + stems)
@@ -39,9 +36,6 @@ class NameContainment(EvidenceSource, SlotEvidence):
             stems[starts],
             stems[np.append(starts, len(stems))[1:] - 1],
         )
-
-    def for_slots(self, slots: Slots) -> SlotEvidence:
-        return self
 
     def _share(self, named: Ints, holders: Ints, keys: Ints) -> Floats:
         """Of each main name, in these words of the holder's."""
@@ -69,6 +63,16 @@ class NameContainment(EvidenceSource, SlotEvidence):
         )
         reasons.strengths[inside | around], reasons.rows[:, COUNTS.start] = _STRENGTH, ~inside
         return reasons
+
+
+class NameContainment(EvidenceSource):
+    """It proposes no candidates."""
+
+    name = "name_containment"
+    feature_names = ("in_name", "around_name", "in_text", "is_inside", "inside_weight", "same_first", "same_last")
+
+    def for_slots(self, slots: Slots) -> SlotEvidence:
+        return self.view.text.derived(_Names, self.view.graph.entity_count)
 
     @classmethod
     def explain(cls, reason: Reason, source: int, target: int, state: SourceState, citer: Citer) -> Explanation | None:

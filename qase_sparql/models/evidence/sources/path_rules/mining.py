@@ -40,7 +40,7 @@ class Miner:
         sources = random.permutation(slots.sources)
         bodies, cost = self._affordable(self._discover(relation, random), sources[:_PILOT_SOURCES], random)
         counted = sources[: int(self._share * _COUNTED_PATHS / (cost + len(bodies) / 4 + 1))]
-        owners, ends, rules, _ = walk(self._adjacency, counted, bodies)
+        owners, ends, rules, _ = walk([self._adjacency], counted, bodies)
         starts = counted[owners]
         plausible = slots.is_target[ends]
         holds = self._adjacency.contains(starts, relation, ends)

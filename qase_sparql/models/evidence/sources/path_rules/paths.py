@@ -1,5 +1,6 @@
 """Path rules, and following their paths from many entities at once."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,27 +46,37 @@ class PathRules:
         return self.support / (self.filled_cases + _SMOOTHING)
 
 
-def walk(adjacency: Adjacency, sources: Ints, bodies: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+def walk(steps: Sequence[Adjacency], sources: Ints, bodies: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """Follows each body from each source: (index of the source, end, index of the body, number of paths).
 
+    Each adjacency's relations are numbered on from those of the one before.
     The result is sorted. No path visits an entity twice, so none can lean on the link that it predicts.
     """
     owners, rules = np.divmod(np.arange(len(sources) * len(bodies)), max(len(bodies), 1))
     visited = [sources[owners]]
     lengths, arrivals = (bodies >= 0).sum(axis=1), []
     for step in range(LONGEST_PATH):
-        starts, counts = adjacency.spans(visited[-1], bodies[rules, step])
-        rows, positions = spread(starts, np.where(counts > WIDEST_STEP, 0, counts))
-        ends = adjacency.targets[positions]
+        rows, ends = map(np.concatenate, zip(*_one_step(steps, visited[-1], bodies[rules, step]), strict=True))
         fresh = np.logical_and.reduce([nodes[rows] != ends for nodes in visited])
         done = (lengths[rules] == step + 1)[rows]
         arrived, going = rows[fresh & done], fresh & ~done
-        arrivals.append((owners[arrived] * adjacency.node_count + ends[fresh & done]) * len(bodies) + rules[arrived])
+        arrivals.append((owners[arrived] * steps[0].node_count + ends[fresh & done]) * len(bodies) + rules[arrived])
         rows = rows[going]
         owners, rules = owners[rows], rules[rows]
         visited = [*(nodes[rows] for nodes in visited), ends[going]]
     keys = np.sort(np.concatenate(arrivals))
     starts = run_starts(keys)
     pairs, rules = np.divmod(keys[starts], max(len(bodies), 1))
-    owners, ends = np.divmod(pairs, adjacency.node_count)
+    owners, ends = np.divmod(pairs, steps[0].node_count)
     return owners, ends, rules, np.diff(starts, append=len(keys))
+
+
+def _one_step(steps: Sequence[Adjacency], sources: Ints, relations: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """For each adjacency, (index of the source, end)."""
+    first = 0
+    for adjacency in steps:
+        own = np.flatnonzero((relations >= first) & (relations < first + adjacency.relation_count))
+        starts, counts = adjacency.spans(sources[own], relations[own] - first)
+        rows, positions = spread(starts, np.where(counts > WIDEST_STEP, 0, counts))
+        yield own[rows], adjacency.targets[positions]
+        first += adjacency.relation_count

@@ -12,7 +12,13 @@ from qase_sparql.models.evidence.protocol import EvidenceSource, FitContext, Slo
 from qase_sparql.models.evidence.reasons import COUNTS, STEPS, Reason, Reasons
 from qase_sparql.models.evidence.sources.path_rules.mining import Miner
 from qase_sparql.models.evidence.sources.path_rules.paths import PathRules, walk
-from qase_sparql.models.evidence.sources.path_rules.steps import all_steps, as_reason_steps, common_cues, cued_mentions
+from qase_sparql.models.evidence.sources.path_rules.steps import (
+    all_steps,
+    as_reason_steps,
+    common_cues,
+    mention_steps,
+    plain_mentions,
+)
 from qase_sparql.models.evidence.sources.path_rules.wording import explain_path
 from qase_sparql.models.evidence.view import GraphView, Slots
 from qase_sparql.models.evidence.votes import VOTE_FEATURES, Tally, Votes
@@ -30,8 +36,8 @@ class PathRuleSource(EvidenceSource):
 
     def __init__(self, view: GraphView, cues: Sequence[str]) -> None:
         super().__init__(view)
-        self._cues, self._mentions = list(cues), cued_mentions(view.text, cues)
-        self.steps = all_steps(view.graph, self._mentions, len(cues))
+        self._cues = list(cues)
+        self.steps = view.graph.adjacency, view.text.derived(mention_steps, tuple(cues), view.graph.entity_count)
         self.rules = PathRules.none()
 
     @classmethod
@@ -42,7 +48,7 @@ class PathRuleSource(EvidenceSource):
     def save(self) -> SourceState:
         """The rules' relations are numbered by the lists in the settings. The mentions serve `explain` alone."""
         settings = {"predicates": list(self.view.graph.link_predicate_ids), "cues": self._cues}
-        mentions = self._mentions[self._mentions[:, 1] == 0][:, [0, 2]]
+        mentions = self.view.text.derived(plain_mentions)
         return SourceState(self.version, settings, vars(self.rules) | {"mentions": mentions})
 
     @classmethod
@@ -62,7 +68,7 @@ class PathRuleSource(EvidenceSource):
     def _mine(self, seeds: Mapping[int, int], context: FitContext) -> None:
         """For each of these predicates, the largest first, as long as there is time."""
         view, counted = self.view, self.view.counted_graph
-        steps = self.steps if counted is view.graph else all_steps(counted, self._mentions, len(self._cues))
+        steps = all_steps(counted, view.text, self._cues)
         miner = Miner(steps, 2 * counted.link_predicate_count + 2, view.effort)
 
         def mine(predicate: int) -> PathRules:

@@ -33,10 +33,20 @@ def cued_mentions(text: GraphText, cues: Sequence[str]) -> Ints:
     return mentions[mentions[:, 1] >= 0]
 
 
-def all_steps(graph: Graph, mentions: Ints, cue_count: int) -> Adjacency:
-    first = graph.link_predicate_count
+def mention_steps(text: GraphText, cues: Sequence[str], entity_count: int) -> Adjacency:
+    return Adjacency(cued_mentions(text, cues), entity_count, 1 + len(cues))
+
+
+def plain_mentions(text: GraphText) -> Ints:
+    """Rows of (entity, the entity that its text names)."""
+    return np.asarray(text.mentions[text.mentions[:, 1] == NO_CUE][:, [0, 2]])
+
+
+def all_steps(graph: Graph, text: GraphText, cues: Sequence[str]) -> Adjacency:
+    """The links and the mentions in one."""
+    first, mentions = graph.link_predicate_count, cued_mentions(text, cues)
     edges = np.concatenate([graph.links, mentions + np.array([0, first, 0])])
-    return Adjacency(edges, graph.entity_count, first + 1 + cue_count)
+    return Adjacency(edges, graph.entity_count, first + 1 + len(cues))
 
 
 def as_reason_steps(bodies: Ints, link_predicate_count: int) -> Ints:

@@ -1,0 +1,52 @@
+"""The changes since a snapshot. Each line is written in one go: a CRC-32, and a JSON list of changes."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from zlib import crc32
+
+import msgspec
+
+from qase_sparql.errors import StoreError
+from qase_sparql.store.updating.change import Change
+
+
+def _line(content: bytes) -> bytes:
+    return b"%08x %s\n" % (crc32(content), content)
+
+
+def read_journal(path: Path) -> tuple[list[Change], int]:
+    """With the bytes that they take. A crash may have cut the last line short, but then it was never acknowledged."""
+    changes, size = list[Change](), 0
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if line != _line(content := line[9:-1]):
+                if any(later == _line(later[9:-1]) for later in file):
+                    raise StoreError(f"{path}, line {number}: the store's journal is damaged, and nothing was changed.")
+                break
+            changes += msgspec.json.decode(content, type=list[Change])
+            size += len(line)
+    return changes, size
+
+
+class Journal:
+    """Open for appending."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.size = path, read_journal(path)[1]
+
+    def append(self, changes: Sequence[Change]) -> None:
+        """All or none. They are on disk when it returns."""
+        line = _line(msgspec.json.encode(changes))
+        try:
+            with self._path.open("r+b") as file:
+                file.seek(self.size)
+                file.write(line)
+                file.truncate()
+                os.fsync(file.fileno())
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.truncate(self._path, self.size)
+            raise
+        self.size += len(line)
