@@ -18,7 +18,7 @@ from qase_sparql.server.updating import Updater
 from qase_sparql.server.upkeep import repeating
 from qase_sparql.server.watching import stamps, watching
 from qase_sparql.store.base import Store
-from qase_sparql.store.disk.commits import Committer
+from qase_sparql.store.commits import Committer
 from qase_sparql.store.disk.folder import StoreFolder
 from qase_sparql.store.disk.snapshot import read_data
 from qase_sparql.store.sources import load, source_files

@@ -10,7 +10,7 @@ from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QueryTimeoutError, StoreError, TooCostlyError
 from qase_sparql.server.protocol import Operation
 from qase_sparql.store.base import Call
-from qase_sparql.store.disk.commits import Committer
+from qase_sparql.store.commits import Committer
 from qase_sparql.store.sources.uploads import Upload
 from qase_sparql.store.updating.staging import Step
 from qase_sparql.store.updating.writer import Outcome, UpdateJob

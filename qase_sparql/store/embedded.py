@@ -47,6 +47,10 @@ def serialise(
     return result.serialize(output, ox.QueryResultsFormat.from_media_type(media_type))
 
 
+def graph_named(name: str) -> ox.NamedNode | ox.BlankNode:
+    return ox.BlankNode(name[2:]) if name.startswith("_:") else ox.NamedNode(name[1:-1])
+
+
 def from_table(table: bytes, media_type: str) -> bytes:
     """Tab-separated results in another format."""
     if media_type == TSV:

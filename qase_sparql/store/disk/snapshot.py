@@ -11,9 +11,9 @@ import pyoxigraph as ox
 from qase_sparql.errors import StoreError
 from qase_sparql.output import write_atomically
 from qase_sparql.store.disk.journal import read_journal
+from qase_sparql.store.embedded import graph_named
 from qase_sparql.store.updating.change import UpdatableStore, parse_quads
 from qase_sparql.store.updating.source_graphs import SourceGraphs
-from qase_sparql.store.updating.staging import graph_named
 
 QUADS, JOURNAL = "quads.nq.zst", "journal"
 _SOURCE_GRAPHS, _NAMED_GRAPHS = "qase-graphs.json", "named-graphs.json"  # N-Quads cannot show an empty graph

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyoxigraph as ox
 lazy import rdflib
 
-from qase_sparql.store.embedded import EmbeddedStore
+from qase_sparql.store.embedded import EmbeddedStore, graph_named
 from qase_sparql.store.guess_graphs import PREDICTED_GRAPH, TYPE, guess_graphs
 from qase_sparql.store.literals import spelling_notes
 from qase_sparql.store.sources.files import SourceFile, decoded, find_files
@@ -17,7 +17,6 @@ from qase_sparql.store.sources.imports import CATALOG, import_notes, with_import
 from qase_sparql.store.sources.rdf import Parsed, parse_rdf
 from qase_sparql.store.sources.syntaxes import TABLES, is_other_xml, syntax_of
 from qase_sparql.store.sources.tables import parse_table
-from qase_sparql.store.updating.staging import graph_named
 from qase_sparql.wording import some_of
 lazy from qase_sparql.store import rdflib_terms
 

@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 import pyoxigraph as ox
 
-from qase_sparql.store.embedded import EmbeddedStore
+from qase_sparql.store.embedded import EmbeddedStore, graph_named
 from qase_sparql.store.updating.source_graphs import SourceGraphs
-from qase_sparql.store.updating.staging import graph_named
 
 Triple = tuple[str, ...]  # its three terms, as they stand in a row from the store
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import pyoxigraph as ox
 
-from qase_sparql.store.updating.staging import graph_named
+from qase_sparql.store.embedded import graph_named
 
 _DEFAULT = ox.DefaultGraph()
 

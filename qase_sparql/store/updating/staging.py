@@ -17,6 +17,7 @@ from qase_grammar import SparqlError
 from qase_grammar.flattening import FreshVariables
 from qase_grammar.tree import Node, Part, child, children, descendants, kind, tokens, write, write_elements
 from qase_sparql.errors import QueryError
+from qase_sparql.store.embedded import graph_named
 
 STAGING_FUNCTION = "urn:qase:staged"
 REMOVED, ADDED = "removed", "added"
@@ -40,10 +41,6 @@ def target_of(iri: str) -> tuple[str, ox.NamedNode | ox.BlankNode | ox.DefaultGr
     """The change and the graph that a staging graph stands for."""
     change, graph = map(unquote, iri.split(":")[-2:])
     return change, ox.DefaultGraph() if graph == DEFAULT else graph_named(graph)
-
-
-def graph_named(name: str) -> ox.NamedNode | ox.BlankNode:
-    return ox.BlankNode(name[2:]) if name.startswith("_:") else ox.NamedNode(name[1:-1])
 
 
 def staged_steps(update: Node, fresh: FreshVariables | None = None) -> list[Step]:

@@ -7,20 +7,12 @@ import pyoxigraph as ox
 
 from qase_sparql.errors import QueryError
 from qase_sparql.store.base import Call
+from qase_sparql.store.embedded import graph_named
 from qase_sparql.store.guess_graphs import PREDICTED_GRAPH, guess_graphs
 from qase_sparql.store.sources.uploads import Upload, read_upload
 from qase_sparql.store.updating.change import Change, ChangeRecorder, TripleChange, UpdatableStore
 from qase_sparql.store.updating.source_graphs import SourceGraphs, triples_in
-from qase_sparql.store.updating.staging import (
-    ADDED,
-    DEFAULT,
-    REMOVED,
-    STAGING_FUNCTION,
-    Step,
-    graph_named,
-    staging_graph,
-    target_of,
-)
+from qase_sparql.store.updating.staging import ADDED, DEFAULT, REMOVED, STAGING_FUNCTION, Step, staging_graph, target_of
 
 
 class UpdateJob(NamedTuple):
