@@ -6,7 +6,7 @@ import numpy as np
 
 from qase_sparql.arrays import Bools, Floats, Ints, distinct, run_starts
 from qase_sparql.models.evidence.evidence_set import ENDS, NEWCOMER, EvidenceSet, sources_of
-from qase_sparql.models.evidence.protocol import NO_PROPOSALS, Features, Proposals
+from qase_sparql.models.evidence.protocol import Features, Proposals
 from qase_sparql.models.evidence.reasons import RELATION, SOURCE, Reasons
 from qase_sparql.models.evidence.view import Slots
 
@@ -23,12 +23,11 @@ class RelationEvidence:
             {source.name: number for number, source in enumerate(evidence.sources)},
             sources_of(columns),
         )
-        sources = [source for source in evidence.sources if source.name in used and len(slots.sources)]
-        self._by_source = {source.name: source.for_slots(slots) for source in sources}
+        self._by_source = {source.name: source.for_slots(slots) for source in evidence.sources if source.name in used}
 
     def candidates(self) -> Proposals:
         """A pair comes once for each source that proposes it."""
-        parts = [NO_PROPOSALS, *(each.candidates() for each in self._by_source.values())]
+        parts = [each.candidates() for each in self._by_source.values()]
         sources, targets, chances = map(np.concatenate, zip(*parts, strict=True))
         kept = chances >= self._least_chance
         return Proposals(sources[kept], targets[kept], chances[kept])

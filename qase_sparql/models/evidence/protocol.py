@@ -44,14 +44,11 @@ class Proposals(NamedTuple):
     rough_chances: Floats  # of being true, before the other evidence is heard
 
 
-NO_PROPOSALS = Proposals(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
-
-
 class SlotEvidence(ABC):
     """One source's evidence on some slots of one relation. A pair is a slot's entity and a target for it."""
 
     def candidates(self) -> Proposals:
-        return NO_PROPOSALS
+        return Proposals(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
     @abstractmethod
     def features(self, sources: Ints, targets: Ints) -> Features:

@@ -70,7 +70,7 @@ class ModelRefresher:
             for number in np.flatnonzero(np.isfinite(table.tail_offsets)).tolist()
             if len(own := _named(np.union1d(focus, earlier.get(number, focus)), delta.new))
         }
-        if is_too_large := not len(focus) or any(len(own) > _MOST_RESCORED for own in unscored.values()):
+        if is_too_large := not len(focus) or max(map(len, [focus, *unscored.values()])) > _MOST_RESCORED:
             scores = Constraints(delta.new).reapplied(table.links, table.scores)
             table = replace(table, scores=scores).only(scores >= table.floor)
         moved = replace(moved, unscored=unscored, needs_full_pass=self.needs_full_pass or is_too_large)
