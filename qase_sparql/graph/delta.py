@@ -32,7 +32,8 @@ class Delta:
     def _triples(self) -> tuple[Ints, Bools]:
         """The old ones and then the new ones, in the new numbers, and whether each came or went."""
         old, new = (np.concatenate([graph.links, graph.values]) for graph in (self.old, self.new))
-        renumbered = np.column_stack([self.terms[old[:, 0]], self.predicates[old[:, 1]], self.terms[old[:, 2]]])
+        subjects, predicates, objects = old.T
+        renumbered = np.column_stack([self.terms[subjects], self.predicates[predicates], self.terms[objects]])
         both = np.concatenate([renumbered, new])
         # Both states are nearly in this order, so a stable sort has only to merge them.
         order = np.argsort(keys := row_keys(both.T[[1, 0, 2]], len(both)), kind="stable")

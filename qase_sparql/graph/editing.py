@@ -38,7 +38,8 @@ def edited(graph: Graph, triples: Mapping[tuple[str, ...], bool]) -> Graph:
     is_used = np.zeros(len(ids) + len(new_terms), bool)
     is_used[rows[:, 0]] = is_used[rows[:, 2]] = True
     terms, numbers, named_count, entity_count = _merged_terms(graph, list(new_terms), is_used)
-    rows[:, 0], rows[:, 2] = numbers[rows[:, 0]], numbers[rows[:, 2]]
+    ends = rows[:, ::2]
+    ends[:] = numbers[ends]
     is_link = rows[:, 2] < entity_count
     uses, links = (np.bincount(each, minlength=len(predicates)) for each in (rows[:, 1], rows[is_link, 1]))
     kept = sorted(np.flatnonzero(uses).tolist(), key=lambda number: (not links[number], predicates[number]))

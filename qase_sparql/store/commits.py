@@ -5,6 +5,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from qase_sparql.deadline import Deadline
 from qase_sparql.errors import QaseError, StoreError
@@ -41,7 +42,7 @@ class Committer:
             Pool(readers.fork_server, 1),
             publish,
         )
-        self._journal = Journal(folder.data / JOURNAL)
+        self._journal, self._journal_limit = Journal(folder.data / JOURNAL), _journal_limit(folder.data)
         self._committed = self._latest = readers.fork_server.version
         self._waiting: list[_Uncommitted] = []
         self._running, self._syncing = threading.Lock(), threading.Lock()
@@ -80,10 +81,11 @@ class Committer:
         self._readers.fork_server.advance(self._committed)
         for pool in (self._readers, self._writer):
             pool.retire_worn(self._committed)
-        limit = max(_JOURNAL_SHARE * (self._folder.data / QUADS).stat().st_size, _LEAST_JOURNAL_BYTES)
-        if self._journal.size > limit:
-            with contextlib.suppress(OSError, QaseError):  # the journal stays whole, and the next call tries again
+        if self._journal.size > self._journal_limit:
+            try:
                 self._fold_journal(lifetime)
+            except OSError, QaseError:  # as on a full disk. The journal stays whole
+                self._journal_limit = 1.5 * self._journal.size
 
     def _fold_journal(self, lifetime: Deadline) -> None:
         version, old = self._committed, self._folder.data
@@ -96,6 +98,11 @@ class Committer:
                     journal.append(changes)
             self._journal = journal
         shutil.rmtree(old, ignore_errors=True)
+        self._journal_limit = _journal_limit(draft)
+
+
+def _journal_limit(data: Path) -> float:
+    return max(_JOURNAL_SHARE * (data / QUADS).stat().st_size, _LEAST_JOURNAL_BYTES)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,8 @@
 """After any inserts and deletes, the graph, the rows and the scores are those of a fresh start."""
 
 import contextlib
+import copy
+import pickle
 import random
 
 import numpy as np
@@ -189,3 +191,6 @@ def test_an_engine_follows_removal_by_pattern_and_other_spellings():
         edit()
         assert len(engine.query("SELECT * { ?s ?p ?o }")) == count
     assert engine.score(name.a, name.p, name.d) == 0
+    graph.add((name.a, name.p, name.b))
+    for duplicate in (copy.deepcopy(graph), pickle.loads(pickle.dumps(graph))):
+        assert (len(duplicate.remove((None, None, None))), len(graph)) == (0, 1)

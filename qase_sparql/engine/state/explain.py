@@ -62,7 +62,8 @@ class Explainer:
         keys, rows = self._table_index
         place = find(keys, self._graph.link_keys(np.array([[subject, predicate, value]])))[0]
         if place >= 0:
-            reason = Reason.from_row(self._table.reasons[self._table.reason_ids[rows[place]]])
+            number = self._table.reason_ids[rows[place]]
+            reason = Reason.from_row(self._table.reasons[number])
             if reason.source == ACCEPTED:
                 return Explanation(ACCEPTED_REASON)
             if found := self.in_words(reason, subject, value):

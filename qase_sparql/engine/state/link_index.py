@@ -129,7 +129,9 @@ class LinkIndex:
             may_start, may_end = self.possible_targets(relation ^ 1), self.possible_targets(relation)
             others = others[may_start[sources[others]] & may_end[targets[others]]]
             raw = self.model.embedding.two_way_scores(sources[others], relation, targets[others])
-            scores[others] = self._tail(relation, raw) * np.where(sources[others] == targets[others], _TO_ITSELF, 1)
+            factors = np.where(sources[others] == targets[others], _TO_ITSELF, 1)
+            tail = self._tail(relation, raw)
+            scores[others] = tail * factors
         return scores
 
     def score(self, source: int, predicate: int, target: int) -> float:

@@ -66,4 +66,6 @@ def qualified_paths(graph: Graph, predicate: str) -> Ints:
     is_small = adjacency.degrees(nodes, steps[1]) <= _MOST_LINKS
     rows, ends = adjacency.follow(nodes[is_small], steps[1])
     paths = np.column_stack([starts[is_small][rows], nodes[is_small][rows], ends])
-    return np.asarray(paths[paths[:, 0] != paths[:, 2]])
+    starts, _, ends = paths.T
+    kept: Ints = paths[starts != ends]
+    return kept

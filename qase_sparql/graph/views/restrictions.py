@@ -26,7 +26,8 @@ class Restrictions:
             is_named = (values < graph.named_count) | (values >= graph.entity_count)
             for number in filter(lambda each: is_iri(graph.terms[each]), distinct(properties[own][is_named]).tolist()):
                 kept = is_named & (properties[own] == number)
-                self.pairs[f"{graph.terms[number]} {form}"] = np.column_stack([classes[rows[own[kept]]], values[kept]])
+                holders = rows[own[kept]]
+                self.pairs[f"{graph.terms[number]} {form}"] = np.column_stack([classes[holders], values[kept]])
                 self._nodes.append(nodes[rows[own[kept]]])
 
     def _triples(self, predicate: str) -> Ints:

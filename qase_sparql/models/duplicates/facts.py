@@ -33,7 +33,8 @@ class Facts:
         self._first_literal_field = 2 * graph.link_predicate_count
         self._width = width = self._first_literal_field + len(graph.predicates) + 1
         rows = np.concatenate([both_ways(links), values + np.array([0, self._first_literal_field, 0])])
-        entities, fields, targets = rows[is_eligible[rows[:, 0]]].T
+        is_kept = is_eligible[rows[:, 0]]
+        entities, fields, targets = rows[is_kept].T
         _, facts, holders = np.unique(row_keys((fields, targets), len(fields)), return_inverse=True, return_counts=True)
         holders = holders[facts]
 

@@ -33,7 +33,8 @@ def similar_names(names: Names) -> Ints:
         *_with_changed_words([spellings[row].words for row in preferred.tolist()], preferred, in_any_order[preferred]),
     ]
     pairs: Ints = np.column_stack(np.divmod(distinct(np.concatenate(found)), 1 << 31))
-    return np.asarray(pairs[names.entities[pairs[:, 0]] != names.entities[pairs[:, 1]]])
+    first, second = names.entities[pairs].T
+    return np.asarray(pairs[first != second])
 
 
 def _with_changed_words(names: list[list[str]], rows: Ints, in_any_order: Ints) -> Iterator[Ints]:

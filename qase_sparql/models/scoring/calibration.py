@@ -59,7 +59,9 @@ class Calibration:
         trusted = self.trusted_ratios[predicate] * odds[SINGLY] + self.kind_ratios @ odds
         own = self._score(shown, trust * trusted)
         # Both rest partly on the same evidence, so the second lifts a low score and hardly moves a high one.
-        return np.asarray(np.minimum(np.hypot(own, self.as_newcomer_weight * as_newcomer), HIGHEST_SCORE), np.float32)
+        second = self.as_newcomer_weight * as_newcomer
+        both = np.hypot(own, second)
+        return np.asarray(both.clip(max=HIGHEST_SCORE), np.float32)
 
     def mean_scores(self, odds: Floats, predicates: Ints, trust: float) -> Floats:
         """For answers that may lack a link of any of these predicates."""

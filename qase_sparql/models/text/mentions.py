@@ -71,7 +71,8 @@ def find_mentions(texts: Phrases, names: Phrases, bearers: Ints) -> Ints:
         rows = np.flatnonzero(following >= back)
         before = free[following[rows] - back]
         cued = np.column_stack([found[rows, 0], texts.words[before], found[rows, 2]])
-        parts.append(cued[texts.phrase_of[before] == cued[:, 0]])
+        is_in_same_text = texts.phrase_of[before] == cued[:, 0]
+        parts.append(cued[is_in_same_text])
     return np.concatenate(parts)
 
 

@@ -61,7 +61,9 @@ def calibrate(
     if missing is None:
         # Categories are often complete where links are not, or the other way round, so they do not speak for those.
         is_category, every = has_categories(graph), about[SINGLY]
-        is_counted = ~is_category if examples.held_out[every[~is_category[predicates[SINGLY]]]].any() else is_category
+        of_category = is_category[predicates[SINGLY]]
+        others = every[~of_category]
+        is_counted = ~is_category if examples.held_out[others].any() else is_category
         ranking = Ranking.of(*observed(SINGLY, every[is_counted[predicates[SINGLY]]]))
         ratio = single_ratio(ranking, int(is_counted[held_out[:, 1]].sum()), held_out_share)
         trusted[:], folds = trusted_ratio(ratio), max(round(len(held_out) / len(fold.held_out)), 1)

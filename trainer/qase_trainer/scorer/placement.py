@@ -153,7 +153,8 @@ def _platt(logits: Floats, hits: Bools, weights: Floats) -> tuple[float, float]:
 
     def misfit(line: Floats) -> float:
         adjusted = line[0] * logits[rows] + line[1]
-        return float(np.average(np.logaddexp(0, np.where(hits[rows], -adjusted, adjusted)), weights=weights[rows]))
+        against = np.where(hits[rows], -adjusted, adjusted)
+        return float(np.average(np.logaddexp(0, against), weights=weights[rows]))
 
     rows = np.flatnonzero(logits >= min(-3, float(np.quantile(logits, 0.9))))
     slope, shift = minimize(misfit, [1, 0], bounds=[(0.3, 1.2), (-3, 1)]).x

@@ -66,7 +66,8 @@ class _Ranking(SlotEvidence):
         mean = np.where(counts > 0, np.bincount(owners, known, len(sources)) / np.maximum(counts, 1), best)
         runner_up = np.maximum(top_scores[:, 1], best - _FARTHEST_RUNNER_UP)
         references = np.column_stack([mass, open_mass, mean, best, runner_up]).astype(np.float32)
-        shares = np.exp(top_scores[rows, places] - mass[rows])
+        proposed, of_slot = top_scores[rows, places], mass[rows]
+        shares = np.exp(proposed - of_slot)
         return sources[rows], self._pool[top_columns.cpu().numpy()[rows, places]], shares, references
 
     def candidates(self) -> Proposals:
