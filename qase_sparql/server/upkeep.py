@@ -1,6 +1,8 @@
 """What a server does in the background."""
 
 import contextlib
+import ctypes
+import gc
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -52,8 +54,20 @@ class _Paced:
 
 @contextlib.contextmanager
 def following_changes(live: LiveState) -> Iterator[None]:
+    def refine(lifetime: Deadline) -> None:
+        live.refine(lifetime)
+        _give_memory_back()
+
+    _give_memory_back()
     with (
         repeating(0.1, _Paced(live, _PAUSE_TO_CATCH_UP, lambda: live.is_behind, live.catch_up)),
-        repeating(0.2, _Paced(live, _PAUSE_FOR_FULL_PASS, lambda: not live.is_refined, live.refine)),
+        repeating(0.2, _Paced(live, _PAUSE_FOR_FULL_PASS, lambda: not live.is_refined, refine)),
     ):
         yield
+
+
+def _give_memory_back() -> None:
+    """A full pass frees hundreds of megabytes, which glibc would keep."""
+    gc.collect()
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

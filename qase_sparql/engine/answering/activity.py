@@ -23,7 +23,7 @@ class Activity:
     """Safe to share between threads."""
 
     def __init__(self) -> None:
-        self._lock, self._requests = threading.Lock(), 0
+        self._lock, self._requests, self._waiting = threading.Lock(), 0, 0
         self._update_times = deque([-float("inf")] * _FLOOD, _FLOOD)
         self._shared_until = self._stirred_at = -float("inf")
 
@@ -45,9 +45,16 @@ class Activity:
         if self._requests > 1:
             self._shared_until = now + _SECONDS_SHARED
 
-    def note_wait(self) -> None:
-        """A query has waited for an update, so the next update may well follow it."""
-        self._stirred_at = time.monotonic()
+    @contextlib.contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Around a query that waits for an update. That is no rest: the next update may well follow it."""
+        with self._lock:
+            self._waiting += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiting, self._stirred_at = self._waiting - 1, time.monotonic()
 
     @property
     def load(self) -> Load:
@@ -57,4 +64,4 @@ class Activity:
 
     @property
     def seconds_at_rest(self) -> float:
-        return time.monotonic() - self._stirred_at
+        return 0 if self._waiting else time.monotonic() - self._stirred_at

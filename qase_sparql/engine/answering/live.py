@@ -83,10 +83,8 @@ class LiveState:
         )
         if may_lag:
             return latest
-        self.activity.note_wait()
-        answerer = self._answerer_for(needed)
-        self.activity.note_wait()
-        return answerer
+        with self.activity.waiting():
+            return self._answerer_for(needed)
 
     def _answerer_for(self, needed: Needed) -> Answerer:
         with self._noting:
