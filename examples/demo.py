@@ -4,9 +4,13 @@ import json
 import re
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
+
+import httpx
 
 HERE = Path(__file__).parent
 BASE = "http://example.org/catalogue/"
@@ -40,6 +44,20 @@ def show(rows, left_out):
         print("  Why:", why.replace("\n", "\n       "))
 
 
+def show_log(lines):
+    """Less the line for each request, which starts with the date."""
+    for line in lines:
+        if not line[:4].isdecimal():
+            print(line, end="", flush=True)
+
+
+def wait_for_model(url):
+    while training := httpx.get(url + "/health", trust_env=False).json()["training"]:
+        if training["failure"]:
+            sys.exit(1)
+        time.sleep(0.5)
+
+
 def main():
     command = [sys.executable, "-m", "qase_sparql", "serve", HERE / "catalogue.ttl", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -50,13 +68,15 @@ def main():
                     break
             else:
                 sys.exit("The endpoint did not start.")
+            threading.Thread(target=show_log, args=[server.stderr], daemon=True).start()
+            wait_for_model(address[1].removesuffix("/sparql/hybrid"))
             left_out = left_out_links()
             for file in sorted(HERE.glob("queries/*.rq")):
                 print(f"\n{file.read_text()}")
                 show(ask(address[1], file.read_text()), left_out)
             if sys.stdin.isatty() and sys.stdout.isatty():
                 print(f"\nStill serving at {address[1]}. Ctrl-C stops it.")
-                sys.stdout.writelines(server.stderr)
+                server.wait()
         except KeyboardInterrupt:
             pass
         finally:

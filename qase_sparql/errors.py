@@ -39,3 +39,7 @@ class TooCostlyError(QaseError):
 
 class UpstreamError(QaseError):
     """Another endpoint failed, or gave less than was asked for."""
+
+
+class NotReadyError(QaseError):
+    """A request needs a model that is still being trained."""

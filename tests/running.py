@@ -31,7 +31,7 @@ def refusal(*arguments):
 
 
 class Server(httpx.Client):
-    def __init__(self, *arguments, environment=None, stdin=None):
+    def __init__(self, *arguments, environment=None, stdin=None, waits_for_model=True):
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         command = [*COMMAND, "serve", "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(
@@ -42,6 +42,8 @@ class Server(httpx.Client):
             time.sleep(0.02)
         self.url = address[1].replace("0.0.0.0", "127.0.0.1")
         super().__init__(base_url=self.url, timeout=60, trust_env=False, limits=httpx.Limits(max_connections=None))
+        if waits_for_model and not any(str(each) == "--model" for each in arguments):
+            wait_until(lambda: httpx.get(f"{self.url}/health?ready", trust_env=False).is_success, seconds=300)
 
     @property
     def log(self):

@@ -1,26 +1,19 @@
-"""`serve --retrain`: a new model once the data has drifted, trained in a process of its own."""
+"""`serve --retrain`: a new model once the data has drifted."""
 
-import multiprocessing
-import os
-import tempfile
-import threading
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from qase_sparql.cli.terminal import say
+from qase_sparql.cli.training_process import trained_apart
 from qase_sparql.cli.wiring import Learning
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState, graph_as_read
 from qase_sparql.errors import ModelError, QaseError
-from qase_sparql.graph.graph import Graph
 from qase_sparql.models.model import Model
 from qase_sparql.store.terms import split_form
-from qase_sparql.store.workers import start_apart
-lazy from qase_trainer import train
 
 _LEAST_DRIFT = 0.1  # links added or removed, as a share of those that the model was trained on
 
@@ -35,7 +28,7 @@ class Retrainer:
 
     def __call__(self, lifetime: Deadline) -> None:
         graph = self._live.latest.state.graph
-        if graph.fingerprint in (self._looked_at, self._live.trained.fingerprint):
+        if self._live.training or graph.fingerprint in (self._looked_at, self._live.trained.fingerprint):
             return
         self._looked_at = graph.fingerprint
         has_moved_on = abs(len(graph.links) - self._links_tried) > _LEAST_DRIFT * self._links_tried
@@ -44,14 +37,16 @@ class Retrainer:
                 self._retrain(lifetime)
             except QaseError as error:
                 self._links_tried = len(graph.links)
-                if not lifetime.passed:
-                    say(f"Still using the old model. {error}")
+                say(f"Still using the old model. {error}")
 
     def _retrain(self, lifetime: Deadline) -> None:
         old, graph = self._live.trained, graph_as_read(self._live.answerer.state)
         say(f"The data has drifted from the model, so a new one is being trained on {len(graph.links):,} links.")
         options = _options_of(old) | {"history": self._learning.history, "device": self._device}
-        new = replace(_trained_apart(graph, options, lifetime), verdicts=old.verdicts)
+        whole = [model for model, is_last in trained_apart(graph, [options], lifetime, lambda _: None) if is_last]
+        if not whole:
+            return
+        new = replace(whole[0], verdicts=old.verdicts)
         if not new.adapter:
             raise ModelError(new.report.notes[0])
         if self._live.trained is old:  # or else the user has put in a model meanwhile
@@ -71,35 +66,3 @@ def _options_of(model: Model) -> dict[str, Any]:
         options["config"] = {"predicates": predicates, "search": msgspec.to_builtins(model.search)}
     encoders = (each.settings.get("text_model") for each in model.sources.values())
     return options | {"text_model": next(filter(None, encoders), None)}
-
-
-def _trained_apart(graph: Graph, options: dict[str, Any], lifetime: Deadline) -> Model:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model")
-        process = multiprocessing.get_context("spawn").Process(target=_train, args=(graph, options, path), daemon=True)
-        start_apart(process)
-        while process.exitcode is None and not lifetime.passed:
-            process.join(0.1)
-        process.kill()
-        process.join()
-        if (failure := path.with_name("error")).exists():
-            raise ModelError(failure.read_text())
-        if process.exitcode:
-            raise ModelError(f"Training ended with the status {process.exitcode}. It may have run out of memory.")
-        return Model.load(path)
-
-
-def _train(graph: Graph, options: dict[str, Any], path: Path) -> None:
-    """Queries go first, and it does not outlive the server."""
-    os.nice(19)
-    threading.Thread(target=_end_with_server, daemon=True).start()
-    try:
-        train(graph, **options).save(path)
-    except QaseError as error:
-        path.with_name("error").write_text(str(error))
-
-
-def _end_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)

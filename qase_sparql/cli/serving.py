@@ -9,10 +9,12 @@ from pathlib import Path
 
 from qase_sparql.cli import wiring
 from qase_sparql.cli.backends import Data, backend_for
+from qase_sparql.cli.first_training import FirstTraining
 from qase_sparql.cli.retraining import Retrainer
 from qase_sparql.cli.terminal import note, say, working
 from qase_sparql.cli.verdict_files import VerdictsChoice
 from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.answering.training_status import TrainingStatus
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import OptionError, WriteError
 from qase_sparql.models.model import Model
@@ -21,13 +23,16 @@ from qase_sparql.server.access import TOKEN_VARIABLE
 from qase_sparql.server.app import ServerSettings, create_app
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, what_it_gives
 from qase_sparql.server.run import Listener
-from qase_sparql.server.upkeep import following_changes, repeating
+from qase_sparql.server.upkeep import following_changes, once, repeating, warm_up_cones
 from qase_sparql.server.verdict_file import VerdictFile
 from qase_sparql.server.watching import watching
 from qase_sparql.store.base import Store
 from qase_sparql.store.disk.folder import StoreFolder
+lazy from qase_sparql.models.compute.device import choose_device
 
 _SECONDS_BETWEEN_DRIFT_CHECKS = 2
+_SECONDS_BEFORE_WARMING_UP = 3  # the first queries go first
+_NO_MODEL_YET = "The model is not there yet."
 
 
 @dataclass(frozen=True)
@@ -70,8 +75,7 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
         note([f"Verdicts are kept in {path}."] * bool(path) + notes)
         del store  # so that it is freed once it is outdated
         updater, verdicts = backend.keep_current(live), VerdictFile(path, live) if path else None
-        for upkeep in _upkeep(live, backend.folder, predictions, verdicts):
-            stack.enter_context(upkeep)
+        upkeeps = list(_upkeep(live, backend.folder, predictions, verdicts))
         live.answerer.plan("ASK {}")  # builds the parser before the first request has to
         settings = ServerSettings(
             predictions.defaults,
@@ -89,6 +93,8 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
         say(f"Serving at {listener.url}{STANDARD}, {what_it_gives(STANDARD, mode)}")
         say(*(f"       and {listener.url}{path}, {what_it_gives(path, mode)}" for path in (HYBRID, EXACT)))
         say(f"The workbench is at {listener.url}/")
+        for upkeep in upkeeps:
+            stack.enter_context(upkeep)
         listener.serve(app, drain_seconds=timeout)
 
 
@@ -106,29 +112,40 @@ def _upkeep(
         yield watching(verdicts.path, lambda: [verdicts.path], verdicts.reload, say)
     if model := predictions.model:
         yield watching(model, lambda: [model], lambda: live.replace_model(Model.load(model)), say)
+    keep = partial(_keep_model, folder, predictions.learning)
+    if live.training:
+        yield once(0, FirstTraining(live, predictions.learning, predictions.device, keep))
+    yield once(_SECONDS_BEFORE_WARMING_UP, partial(warm_up_cones, live))
     if predictions.retrains:
-        keep = partial(_keep_model, folder, predictions.learning)
         yield repeating(_SECONDS_BETWEEN_DRIFT_CHECKS, Retrainer(live, predictions.learning, predictions.device, keep))
 
 
 def _open_live(
     store: Store, folder: StoreFolder | None, predictions: Predictions, verdicts: Verdicts, services: tuple[str, ...]
 ) -> LiveState:
-    has_kept_model = folder and folder.has_model and not predictions.learning.key
-    model = predictions.model or (folder.model_file if folder and has_kept_model else None)
-    live = wiring.open_live(store, model, predictions.device, verdicts, predictions.learning, services)
-    if folder and not model and live.trained.adapter:
-        _keep_model(folder, predictions.learning, live.trained)
+    """If there is no whole model yet, it starts without one, and its `training` says so."""
+    graph, device, learning = wiring.graph_of(store), predictions.device, predictions.learning
+    has_kept_model = folder and folder.has_model and not learning.key
+    if file := predictions.model or (folder.model_file if folder and has_kept_model else None):
+        model = wiring.model_for(store, graph, file, device, learning)
+        return wiring.open_live(store, graph, model, device, verdicts, services)
+    if device == "cuda":
+        choose_device(device)
+    if (whole := wiring.cached_model(graph, learning, needs_cones=True)) and whole.adapter and folder:
+        _keep_model(folder, learning, whole)
+    model = whole or wiring.cached_model(graph, learning, needs_cones=False) or Model.absent(graph, _NO_MODEL_YET)
+    live = wiring.open_live(store, graph, model, device, verdicts, services)
+    live.training = None if whole else TrainingStatus()
     return live
 
 
 def _keep_model(folder: StoreFolder | None, learning: wiring.Learning, model: Model) -> None:
-    """With the store, or else in the cache, so that a restart need not train."""
+    """In the cache, and with the store, so that a restart need not train."""
     try:
-        if folder:
+        if folder and model.adapter:
             folder.keep_model(model.save)
-        else:
+        if not (path := wiring.cache_file(model, learning.key)).exists():
             wiring.check_cache()
-            model.save(wiring.cache_file(model, learning.key))
+            model.save(path)
     except WriteError as error:
         note([f"The model is not kept for the next start. {error}"])

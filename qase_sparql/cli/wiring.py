@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -33,6 +34,7 @@ lazy from qase_sparql.store.remote.store import RemoteStore
 lazy from qase_trainer import train
 
 _TIME_FOR_TRAINING = 0.6
+_NO_CONES = "-no-cones"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Learning:
                 graphs.append(read_graph(store := load(release_files(release), merge_graphs)))
             note(store.notes)
         return cls(graphs, text_model)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `train`."""
+        return {"history": self.history, "text_model": self.text_model}
 
     @property
     def key(self) -> str:
@@ -80,17 +87,23 @@ def graph_of(store: Store) -> Graph:
     return graph
 
 
-def open_live(
+def open_state(
     store: Store,
     model_file: Path | None,
     device: str,
     verdicts: Verdicts,
     learning: Learning,
-    services: Collection[str] = (),
     deadline: Deadline | None = None,
-) -> LiveState:
+    needs_cones: bool = True,
+) -> EngineState:
     graph = graph_of(store)
-    model = model_for(store, graph, model_file, device, learning, deadline)
+    model = model_for(store, graph, model_file, device, learning, deadline, needs_cones)
+    return open_live(store, graph, model, device, verdicts).answerer.state
+
+
+def open_live(
+    store: Store, graph: Graph, model: Model, device: str, verdicts: Verdicts, services: Collection[str] = ()
+) -> LiveState:
     with working("Applying the model"):
         live = LiveState(store, graph, model, verdicts, device, services)
     note(live.answerer.state.model.report.on_verdicts())
@@ -112,17 +125,12 @@ def model_for(
     if device == "cuda":
         choose_device(device)
     if not model_file:
-        return _cached_model(store, graph, device, learning, deadline or Deadline(), needs_cones)
+        cached = cached_model(graph, learning, needs_cones)
+        return cached or _trained_model(store, graph, device, learning, deadline or Deadline(), needs_cones)
     model = Model.load(model_file)
     if model.fingerprint != graph.fingerprint and model.adapter:
         note([f"The data has changed since {model_file} was trained, so its predictions are worked out anew."])
     return model
-
-
-def open_state(
-    store: Store, model_file: Path | None, device: str, verdicts: Verdicts, learning: Learning
-) -> EngineState:
-    return open_live(store, model_file, device, verdicts, learning).answerer.state
 
 
 def without_model(store: Store, verdicts: Verdicts | None = None, needs_graph: bool = True) -> EngineState:
@@ -155,20 +163,22 @@ def _what_it_lacks(model: Model, graph: Graph) -> str:
     return "predicts no restriction or category" * (model.views == Views() != link_views(graph))
 
 
-def _cached_model(
+def cached_model(graph: Graph, learning: Learning, needs_cones: bool) -> Model | None:
+    """This version's own, or else one that another version cached: it may have been trained with options."""
+    for file in (cache_file(graph, learning.key + ending) for ending in ("", _NO_CONES)[: 2 - needs_cones]):
+        for path in (file, *sorted(file.parents[1].glob(f"*/{file.name}"), reverse=True)):
+            with contextlib.suppress(ModelError):
+                model = Model.load(path)
+                if model.adapter and (lacks := _what_it_lacks(model, graph)):
+                    note([f"The cached model is from an earlier version, and {lacks}. Run `train` for that."])
+                return model
+    return None
+
+
+def _trained_model(
     store: Store, graph: Graph, device: str, learning: Learning, deadline: Deadline, needs_cones: bool
 ) -> Model:
-    """This version's own, or else one that another version cached: it may have been trained with options."""
-    usable = [cache_file(graph, learning.key + ending) for ending in ("", "-no-cones")[: 2 - needs_cones]]
-    own, is_cached = usable[-1], True
-    for path in (
-        each for file in usable for each in (file, *sorted(own.parents[1].glob(f"*/{file.name}"), reverse=True))
-    ):
-        with contextlib.suppress(ModelError):
-            model = Model.load(path)
-            if model.adapter and (lacks := _what_it_lacks(model, graph)):
-                note([f"The cached model is from an earlier version, and {lacks}. Run `train` for that."])
-            return model
+    own, is_cached = cache_file(graph, learning.key + _NO_CONES * (not needs_cones)), True
     try:
         check_cache()
     except WriteError as error:
@@ -183,11 +193,10 @@ def _cached_model(
             graph,
             method="all" if needs_cones and not is_hurried else "cqd-a",
             time_limit=deadline.remaining * _TIME_FOR_TRAINING if is_hurried else None,
-            history=learning.history,
-            text_model=learning.text_model,
             device=device,
             progress=progress,
             checkpoints=cache_folder(),
+            **learning.options,
         )
     print_summary(model.report, Labels(graph, default_prefixes(store, graph), user_languages()))
     try:

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
 from qase_sparql.engine.planning.options import Options
-from qase_sparql.errors import QaseError, QueryTimeoutError, StoreError, TooCostlyError, UpstreamError
+from qase_sparql.errors import NotReadyError, QaseError, QueryTimeoutError, StoreError, TooCostlyError, UpstreamError
 from qase_sparql.server.access import check_update, check_verdicts
 from qase_sparql.server.description import EXACT, HYBRID, STANDARD, UPDATE, service_description
 from qase_sparql.server.graph_store import GraphStore
@@ -30,7 +30,14 @@ from qase_sparql.server.workbench import workbench_routes
 from qase_sparql.store.sources.files import decoded
 
 _MOST_VERDICT_BYTES = 64 << 20
-_STATUS: dict[type[Exception], int] = {QueryTimeoutError: 504, TooCostlyError: 422, UpstreamError: 502, StoreError: 500}
+_SECONDS_UNTIL_RETRY = "5"
+_STATUS: dict[type[Exception], int] = {
+    NotReadyError: 503,
+    QueryTimeoutError: 504,
+    TooCostlyError: 422,
+    UpstreamError: 502,
+    StoreError: 500,
+}
 
 
 @dataclass(frozen=True)
@@ -90,13 +97,14 @@ class _Endpoint:
         if is_standard and not plan.asks_for_guesses:
             options = replace(options, mode="exact")
         media_type = negotiate(plan.form, accept, query.named_format)
+        notes = self._live.notes_on_training(plan, options)
         with self._live.activity.request():
             if options.mode != "exact":
                 first, answerer = answerer, self._live.answerer_for(plan, options)
                 plan = plan if answerer.has_plans_of(first) else answerer.plan(query.text, deadline, base)
             answer = answerer.answer(plan, options, media_type, deadline, query.dataset)
         response = response_of(answer.chunks, media_type, {"Vary": "Accept"}, deadline)
-        return with_notes(response, answer.notes)
+        return with_notes(response, notes + answer.notes)
 
     def allowed_updater(self, request: Request) -> Updater:
         if not self._updater:
@@ -112,13 +120,20 @@ class _Endpoint:
 
         return await self._limiter.run(request, update, may_abandon=False)
 
-    def health(self, _: Request) -> Response:
+    def health(self, request: Request) -> Response:
         """It does not wait for the predictions to follow an update."""
         if not self._settings.is_healthy():
             return JSONResponse({"status": "the store's process has ended"}, 503)
         graph, model = self._live.latest.state.graph, self._live.latest.state.model
         size = {"triples": self._live.triple_count, "links": len(graph.links), "entities": graph.entity_count}
-        return JSONResponse({"status": "ok", "graph": size, "drift": self._live.drift(), "model": asdict(model.report)})
+        figures = {"graph": size, "drift": self._live.drift(), "model": asdict(model.report)}
+        if training := self._live.training:
+            about = asdict(training) | {"predicts": bool(model.adapter), "note": training.note(bool(model.adapter))}
+            if "ready" in request.query_params:
+                return JSONResponse(
+                    {"status": "not ready", "training": about}, 503, {"Retry-After": _SECONDS_UNTIL_RETRY}
+                )
+        return JSONResponse({"status": "ok", "training": about if training else None} | figures)
 
 
 async def _verdicts(
@@ -145,7 +160,7 @@ def _base(request: Request) -> str:
 
 async def _error_response(_: Request, error: Exception) -> Response:
     status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
-    return PlainTextResponse(f"{error}\n", status)
+    return PlainTextResponse(f"{error}\n", status, {"Retry-After": _SECONDS_UNTIL_RETRY} if status == 503 else None)
 
 
 def create_app(

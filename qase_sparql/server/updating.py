@@ -27,6 +27,7 @@ class Updater:
         answerer = self._live.latest
         plan = answerer.new_plan(operation.text, is_update=True, deadline=deadline, base=base)
         if plan.predicts:
+            self._live.notes_on_training(plan, options)
             answerer = self._live.answerer
             plan.vocabulary = answerer.state.vocabulary
         call = answerer.call(plan, deadline, operation.dataset)

@@ -3,25 +3,39 @@
 import contextlib
 import ctypes
 import gc
+import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
+from qase_sparql.engine.planning.options import Options
+from qase_sparql.errors import QaseError
+from qase_sparql.store.base import TSV
+from qase_sparql.store.terms import split_form
 
 _SHARE_OF_TIME = 0.05  # for following updates that do not pause
 _LEAST_REST = 10  # in pauses
 _PAUSE_TO_CATCH_UP, _PAUSE_FOR_FULL_PASS = 0.2, 2  # seconds; updates come in bursts, and one pass serves a whole burst
 
 
+def once(seconds: float, work: Callable[[Deadline], object]) -> AbstractContextManager[None]:
+    return _in_background([seconds], work)
+
+
+def repeating(seconds: float, work: Callable[[Deadline], object]) -> AbstractContextManager[None]:
+    return _in_background(itertools.repeat(seconds), work)
+
+
 @contextlib.contextmanager
-def repeating(seconds: float, work: Callable[[Deadline], object]) -> Iterator[None]:
-    """In a thread of its own, with this long a rest before each time. The deadline passes when the block ends."""
+def _in_background(rests: Iterable[float], work: Callable[[Deadline], object]) -> Iterator[None]:
+    """In a thread of its own, after each of these rests in seconds. The deadline passes when the block ends."""
     stop, lifetime = threading.Event(), Deadline()
 
     def repeat() -> None:
-        while not stop.wait(seconds):
+        for _ in itertools.takewhile(lambda seconds: not stop.wait(seconds), rests):
             work(lifetime)
 
     (thread := threading.Thread(target=repeat)).start()
@@ -71,3 +85,13 @@ def _give_memory_back() -> None:
     gc.collect()
     with contextlib.suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def warm_up_cones(live: LiveState, lifetime: Deadline) -> None:
+    """Their libraries take seconds to import, which the first query for them should not wait for."""
+    answerer = live.latest
+    graph = answerer.state.graph
+    if answerer.state.model.cones and len(links := graph.links[graph.links[:, 0] < graph.named_count]):
+        query = f"SELECT ?o {{ {graph.terms[links[0, 0]]} {split_form(graph.predicates[links[0, 1]])[0]} ?o }}"
+        with contextlib.suppress(QaseError):
+            answerer.answer(answerer.plan(query), Options(method="qase"), TSV, lifetime)

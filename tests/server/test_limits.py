@@ -61,7 +61,7 @@ def test_an_unusable_cache_folder_is_reported_before_training(tmp_path):
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
-@pytest.mark.parametrize(("children", "seconds"), [(1, 0), (2, 0), (2, 0.1), (3, 0), (3, 2)])
+@pytest.mark.parametrize(("children", "seconds"), [(1, 0), (2, 0), (2, 0.1), (3, 0), (4, 0), (4, 2)])
 def test_sigterm_during_start_up_is_clean(tmp_path, kill, children, seconds):
     """As each of its processes starts, and while it trains."""
     (source := tmp_path / "a.ttl").write_text(CATALOGUE.read_text() + "<a:a> <a:b> <a:sigterm> .")
@@ -72,8 +72,10 @@ def test_sigterm_during_start_up_is_clean(tmp_path, kill, children, seconds):
         time.sleep(seconds)
         kill(process.pid, signal.SIGTERM)
         said = process.communicate(timeout=20)[1]  # which also waits for its children
-    assert process.returncode in (143, -signal.SIGTERM)
-    assert [line for line in said.splitlines() if not line.startswith("Training")] == []
+    is_serving = "Serving at" in said  # from then on, SIGTERM is the usual way to stop it
+    assert process.returncode in (143, -signal.SIGTERM, *[0] * is_serving)
+    usual = ("Note: Verdicts are kept", "Serving at", "       and http", "The workbench is at", "Training a model")
+    assert [line for line in said.splitlines() if not line.startswith(usual)] == []
 
 
 def test_xml_is_well_formed_whatever_the_text(server):

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
@@ -35,7 +35,7 @@ from qase_trainer.runtime.config import ConfigSource, read_config
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.processes import ALONE, TrainingProcesses
 from qase_trainer.runtime.progress import SILENT, Progress
-from qase_trainer.scorer.training import ScorerTraining, Trained
+from qase_trainer.scorer.training import ScorerTraining
 lazy from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
 
 _LEAST_SECONDS_FOR_CONES = 12  # most of it to import their libraries and fit the apertures
@@ -59,6 +59,7 @@ def train(
     progress: Progress = SILENT,
     checkpoints: str | os.PathLike[str] | None = None,
     processes: TrainingProcesses = ALONE,
+    before_cones: Callable[[Model], None] | None = None,
 ) -> Model:
     """Learns from a path, an rdflib.Graph or a pyoxigraph.Store, or from a list of them.
 
@@ -66,6 +67,7 @@ def train(
     `holdout` holds links to calibrate on, to which nothing else is fitted. `missing` is the share of the
     true links that the graph lacks, where that is known. `time_limit` is in seconds. A run that is given a folder for
     `checkpoints` goes on where the same run was stopped. Of several `processes`, only the leader gets the cones.
+    `before_cones` is given the model as soon as it lacks only those.
     """
     deadline = Deadline(time_limit)
     if method not in get_args(TrainedMethods):
@@ -98,10 +100,14 @@ def train(
     run = TrainingContext(graph, settings, chosen_device, seed, progress, effort, processes, checkpoint, steps, encoder)
     with _torch_settings(chosen_device):
         trained = ScorerTraining(run, held_out, missing, deadline).run()
-        model = trained.model if method == "cqd-a" or not processes.leads else _with_cones(run, trained, deadline)
+        report = less_settled(trained.model.report, trained.model.table, Entailment(graph.stated))
+        model = replace(trained.model, report=replace(report, notes=(*report.notes, *notes)), training_options=options)
+        if method != "cqd-a" and processes.leads and trained.first_fold and _has_time_for_cones(model, deadline):
+            if before_cones:
+                before_cones(model)
+            model = replace(model, cones=train_cones(run, *trained.first_fold, deadline))
     checkpoint.discard()
-    report = less_settled(model.report, model.table, Entailment(graph.stated))
-    return replace(model, report=replace(report, notes=(*report.notes, *notes)), training_options=options)
+    return model
 
 
 def _listed(history: object) -> list[Any]:
@@ -133,12 +139,8 @@ def _torch_settings(device: torch.device) -> Iterator[None]:
         torch.set_deterministic_debug_mode(mode)
 
 
-def _with_cones(run: TrainingContext, trained: Trained, deadline: Deadline) -> Model:
-    """Cones build on the link scorer's embedding, and hand some queries over to it."""
-    least_seconds = _LEAST_SECONDS_FOR_CONES + trained.model.embedding.entities.size / _NUMBERS_A_SECOND
-    if trained.first_fold is None or deadline.remaining < least_seconds:
-        return trained.model
-    return replace(trained.model, cones=train_cones(run, *trained.first_fold, deadline))
+def _has_time_for_cones(model: Model, deadline: Deadline) -> bool:
+    return deadline.remaining >= _LEAST_SECONDS_FOR_CONES + model.embedding.entities.size / _NUMBERS_A_SECOND
 
 
 def _held_out_links(graph: Graph, holdout: Sources) -> tuple[Ints, list[str]]:

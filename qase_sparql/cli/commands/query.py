@@ -67,7 +67,8 @@ def query(
     choice, is_table = VerdictsChoice(verdicts, no_verdicts), output_format == "table" and draft.form == "select"
     if adds_rows and options.may_guess:
         learning = wiring.Learning.of(history, text_model, merge_graphs)
-        state = wiring.open_state(store, model, device, choice.read(sources, endpoint), learning)
+        needs_cones = method == "qase" or "<urn:qase:method>" in draft.iris
+        state = wiring.open_state(store, model, device, choice.read(sources, endpoint), learning, None, needs_cones)
     else:
         # Labels are not worth paging out the whole of another endpoint.
         needs_schema = "schema:" in text and "schema" not in draft.declared_prefixes | dict(store.prefixes)

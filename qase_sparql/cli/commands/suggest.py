@@ -72,7 +72,7 @@ def _command(
             state = wiring.without_model(store, judged)
         else:
             learning = wiring.Learning.of(history, text_model, merge_graphs)
-            state = wiring.open_live(store, model, device, judged, learning, deadline=deadline).answerer.state
+            state = wiring.open_state(store, model, device, judged, learning, deadline, needs_cones=False)
         wanted = Wanted(subject, predicate, value, within or ())
         with progress_display(name == "audit") as progress:
             found = listed(

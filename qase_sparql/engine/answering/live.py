@@ -9,9 +9,11 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.activity import Activity, Load
 from qase_sparql.engine.answering.answerer import Answerer
 from qase_sparql.engine.answering.backlog import Backlog
+from qase_sparql.engine.answering.training_status import TrainingStatus
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.engine.planning.plan import Plan
 from qase_sparql.engine.state.engine_state import EngineState
+from qase_sparql.errors import NotReadyError
 from qase_sparql.graph.editing import EDITED, edited
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.reading import read_graph
@@ -34,6 +36,7 @@ class LiveState:
     """
 
     latest: Answerer  # it has the newest store, but its graph may not have followed yet
+    training: TrainingStatus | None = None  # until a server's first model is whole
 
     def __init__(
         self,
@@ -85,6 +88,14 @@ class LiveState:
             return latest
         with self.activity.waiting():
             return self._answerer_for(needed)
+
+    def notes_on_training(self, plan: Plan, options: Options) -> list[str]:
+        """Raises if the request is for guesses alone, and there is no model yet: an empty answer would mislead."""
+        if not ((training := self.training) and options.may_guess):
+            return []
+        if not (can_predict := bool(self.trained.adapter)) and (options.mode == "predicted" or plan.predicts):
+            raise NotReadyError(training.note(can_predict))
+        return [training.note(can_predict)]
 
     def _answerer_for(self, needed: Needed) -> Answerer:
         with self._noting:

@@ -4,7 +4,8 @@ import { showDetail } from "./detail.js";
 
 export const failure = signal("");
 export const isDown = signal(false);
-const returns = signal(0);  // how often the server has come back
+export const training = signal(null);
+const returns = signal(0);  // how often the server has come back, or has got a better model
 
 function report(error) {
   if (error?.name !== "AbortError") failure.value = error?.message ?? String(error);
@@ -20,6 +21,16 @@ async function waitForServer() {
   failure.value = "";
   isDown.value = false;
   returns.value++;
+}
+
+export async function followTraining() {
+  for (;;) {
+    const before = training.value;
+    training.value = await fetch("health").then(reply => reply.json()).then(health => health.training, () => before);
+    if (before && before.predicts !== training.value?.predicts) returns.value++;
+    if (!training.value || training.value.failure) return;
+    await new Promise(resolve => setTimeout(resolve, 1000));
+  }
 }
 
 export async function send(path, options) {

@@ -6,7 +6,7 @@ import { EntityPage } from "./entity/page.js";
 import { JudgingPage } from "./judging/page.js";
 import { lost, saveAgain } from "./judging/verdicts.js";
 import { QueryPage } from "./query/page.js";
-import { failure, isDown, useAnswer } from "./server.js";
+import { failure, followTraining, isDown, training, useAnswer } from "./server.js";
 
 const TITLES = { query: "Query", suggestions: "Suggestions", entity: "Entities", model: "Model" };
 const address = signal(location.hash);
@@ -33,6 +33,7 @@ function Workbench() {
       </nav>
     </header>
     <div class="alerts" role="alert">${problem && html`<p id="failure">${problem}</p>`}<${LostVerdicts} ...${lost.value} /></div>
+    ${training.value && html`<p id="training" role="status">${training.value.note}</p>`}
     ${about && hasShownQuery.current && html`<${QueryPage} about=${about} isShown=${current === "query"} />`}
     ${about && current === "suggestions" && html`<${JudgingPage} about=${about} />`}
     ${about && current === "entity" && html`<${EntityPage} key=${term} about=${about} term=${new URLSearchParams(`t=${term}`).get("t")} />`}
@@ -41,3 +42,4 @@ function Workbench() {
 }
 
 render(html`<${Workbench} />`, document.body);
+followTraining();
