@@ -17,9 +17,10 @@ from qase_sparql.graph.graph import Graph
 from qase_sparql.models.model import Model
 from qase_sparql.server.upkeep import warm_up_cones
 
-# A graph of this many links takes long enough to be worth a hurried model first.
+# A graph of this many links takes long enough to be worth a lean model first. A time limit would not do for that: it
+# leaves whole predicates out.
 _LINKS_FOR_AN_EARLY_MODEL = 8000
-_LEAST_EARLY_SECONDS, _EARLY_LINKS_A_SECOND = 9, 5000
+_EARLY_CONFIG = {"effort": 0.02, "embedding": {"folds": 1, "epochs": 5}}
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,6 @@ class FirstTraining:
 
     def _runs(self, graph: Graph) -> list[dict[str, Any]]:
         whole = self.learning.options | {"device": self.device, "checkpoints": wiring.cache_folder()}
-        seconds = max(_LEAST_EARLY_SECONDS, len(graph.links) / _EARLY_LINKS_A_SECOND)
-        early = {"method": "cqd-a", "time_limit": seconds, "device": self.device}
+        early = {"method": "cqd-a", "config": _EARLY_CONFIG, "device": self.device}
         needs_early_model = len(graph.links) >= _LINKS_FOR_AN_EARLY_MODEL and not self.live.trained.adapter
         return [early] * needs_early_model + [whole]
