@@ -17,7 +17,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@# Its own requirements would hold numpy back from the release that users get.
 	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps scipy-stubs
 	touch $@

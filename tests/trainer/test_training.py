@@ -56,10 +56,13 @@ def test_loss_in_one_predicate_shows_though_the_rest_is_complete():
 
 
 def test_the_same_seed_gives_the_same_file_on_a_cpu(tmp_path):
+    quads = list(ox.parse(path=CATALOGUE))
+    ox.serialize(quads[: len(quads) // 3], source := tmp_path / "part.nt")
     for name, seed in {"a": 1, "b": 1, "c": 2}.items():
         method = "all" if seed == 1 else "cqd-a"
-        train(CATALOGUE, seed=seed, config=QUICK, method=method, device="cpu").save(tmp_path / name)
+        train(source, seed=seed, config=QUICK, method=method, device="cpu").save(tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    assert Model.load(tmp_path / "a").cones is not None
     assert not np.array_equal(*(Model.load(tmp_path / name).embedding.entities for name in "ac"))
 
 
