@@ -69,7 +69,10 @@ class Server(httpx.Client):
     def __exit__(self, *details):
         super().__exit__(*details)
         self.process.terminate()
-        self.process.wait(40)
+        try:
+            self.process.wait(40)
+        finally:
+            self.process.kill()
         log = self.log
         self._log.close()
         assert "Traceback" not in log, log

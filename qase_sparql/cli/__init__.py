@@ -7,6 +7,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from typing import Annotated
 lazy from importlib.metadata import version
 
@@ -57,10 +58,19 @@ def _root(
     """
 
 
+def _repeat_lost_signal(lost: sys.UnraisableHookArgs) -> None:
+    """Python drops what a signal's handler raises while a finaliser runs, as one does after each import."""
+    if number := {SystemExit: signal.SIGTERM, KeyboardInterrupt: signal.SIGINT}.get(lost.exc_type):
+        threading.Timer(0.01, os.kill, [os.getpid(), number]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as RDF and its result formats are, whatever the locale
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # so that what was opened is closed
+    sys.unraisablehook = _repeat_lost_signal
     try:
         app(prog_name="qase-sparql")
     except QaseError as error:

@@ -51,6 +51,8 @@ class Listener:
             timeout_graceful_shutdown=int(drain_seconds) + 1,
         )
         sys.setswitchinterval(_SECONDS_A_TURN)
-        # Having drained, uvicorn raises the signal again, which would skip the callers' clean-up.
-        signal.signal(signal.SIGTERM, lambda *_: None)
-        uvicorn.Server(config).run([self._socket])
+        server = uvicorn.Server(config)
+        # For a signal that comes before uvicorn listens for it. Having drained, uvicorn also raises the signal again,
+        # which would otherwise skip the callers' clean-up.
+        signal.signal(signal.SIGTERM, server.handle_exit)
+        server.run([self._socket])

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -71,11 +72,40 @@ def test_sigterm_during_start_up_is_clean(tmp_path, kill, children, seconds):
             assert process.poll() is None
         time.sleep(seconds)
         kill(process.pid, signal.SIGTERM)
-        said = process.communicate(timeout=20)[1]  # which also waits for its children
+        try:
+            said = process.communicate(timeout=20)[1]  # which also waits for its children
+        finally:
+            process.kill()
     is_serving = "Serving at" in said  # from then on, SIGTERM is the usual way to stop it
     assert process.returncode in (143, -signal.SIGTERM, *[0] * is_serving)
     usual = ("Note: Verdicts are kept", "Serving at", "       and http", "The workbench is at", "Training a model")
     assert [line for line in said.splitlines() if not line.startswith(usual)] == []
+
+
+SIGNALLING = """
+import signal, sys, uvicorn
+from qase_sparql.cli import main, serving
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def signalling(work):
+    return lambda *arguments: ({}, work(*arguments))[1]
+
+{place} = signalling({place})
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("sending", "place", "status"),
+    [("signal.raise_signal(signal.SIGTERM)", "uvicorn.Server.run", 0), ("bool(Finalised())", "serving.run", 143)],
+)
+def test_sigterm_is_not_lost_at_an_awkward_moment(small, sending, place, status):
+    command = [sys.executable, "-c", SIGNALLING.format(sending, place=place), "serve", *small, "--port", "0"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=20)
+    assert (result.returncode, "Traceback" in result.stderr) == (status, False)
 
 
 def test_xml_is_well_formed_whatever_the_text(server):
