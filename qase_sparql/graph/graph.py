@@ -143,6 +143,10 @@ class Graph:
         """The same terms and literals, with these links in place of its own. They must be sorted by predicate."""
         return self if links is self.links else replace(self, links=links, underived=None)
 
+    def could_be_predicted(self, links: Ints) -> Bools:
+        """For any triples. An object may be -1."""
+        return np.asarray(self.between_named(links) & (links[:, 2] >= 0) & (links[:, 1] < self.link_predicate_count))
+
     def between_named(self, links: Ints) -> Bools:
         return np.asarray((links[:, 0] < self.named_count) & (links[:, 2] < self.named_count))
 

@@ -1,11 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from qase_sparql import Engine, Model
 from qase_sparql.engine.search import cone_search
+from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.models.settings import SearchSettings
 from tests.conftest import CATALOGUE
+from tests.handmade import BASE, model_with, rows, store_of
 
 
 def guesses(engine, pattern, selected="?t", **options):
@@ -95,3 +98,60 @@ def test_auto_turns_to_the_cones_past_the_budget(model_file):
     found, notes = guesses(engine, ":Ledger_API :partOf/^:partOf/:uses ?t", method="auto", min_score=0.001, top_k=1000)
     assert "the cones answer this" in notes
     assert all(source == "qase" for _, source in found)
+
+
+class EagerCones:
+    """They give every entity 0.6, so that whatever differs from that is the work of a rule or a verdict."""
+
+    def __init__(self, count):
+        self._count = count
+
+    def scores(self, queries):
+        return np.full((len(queries), self._count), 0.6)
+
+
+OFFICE = "".join(
+    f":p{n} a :Person ; :knows :p{(n + 1) % 12}, :p{(n + 2) % 12} ; :uses :t{n}, :t{(n + 1) % 12} . :t{n} a :Tool . "
+    + f":p{n} :desk :d{n % 3} . " * (n > 0)
+    for n in range(12)
+)
+
+
+@pytest.fixture
+def eager(tmp_path, monkeypatch):
+    monkeypatch.setattr(EngineState, "cones", property(lambda state: EagerCones(state.graph.entity_count)))
+
+    def scores(pattern, verdicts=()):
+        lines = (
+            f"{word} {' '.join(f'<{BASE}{name}>' for name in names)}\n" for word, *names in map(str.split, verdicts)
+        )
+        (file := tmp_path / "verdicts").write_text("".join(lines))
+        predicted = {f"p0 uses t{n}": 0.6 for n in range(4, 12)} | {"p0 desk d1": 0.3}
+        engine = Engine(store := store_of(OFFICE), model_with(store, predicted, cones="eager"), verdicts=file)
+        found = rows(engine, f"SELECT ?t {{ {pattern} }}", method="qase", mode="predicted", min_score=0.021)
+        assert {source for *_, source in found} <= {"qase"}
+        return {name: score for name, score, _ in found}
+
+    return scores
+
+
+def test_cones_keep_to_the_graphs_own_rules(eager):
+    assert eager(":p1 :desk ?t") == {}
+    assert sum(eager(":p0 :desk ?t").values()) <= 0.99
+    for pattern in (":p0 :uses ?t", ":p0 :knows/:uses ?t", ":p0 :uses ?t . :p1 :uses ?t"):
+        found = eager(pattern)
+        assert found["t8"] == 0.6
+        assert not found.keys() & {"p5", "Person", "Tool"}
+    assert eager("{ :p0 :uses ?t } UNION { :p0 :knows ?t }")["p5"] == 0.6
+
+
+def test_cones_follow_verdicts(eager):
+    rejected = [f"reject p0 uses t{n}" for n in range(4, 9)]
+    found = eager(":p0 :uses ?t", rejected)
+    assert "t4" not in found
+    assert found["t10"] < 0.5
+    assert "t4" not in eager(":p0 :uses ?t . :p4 :uses ?t", rejected)
+    assert eager("{ :p0 :uses ?t } UNION { :p1 :uses ?t }", rejected)["t4"] == 0.6
+    assert eager(":p0 :desk ?t", ["accept p0 desk d2"]) == {"d2": 0.99}
+    assert eager(":p0 :uses ?t . :p4 :uses ?t", ["accept p0 uses t4"])["t4"] == 0.99
+    assert eager(":p0 :uses ?t . :p1 :uses ?t", ["accept p0 uses t4"])["t4"] == 0.6

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from qase_grammar.cnf import Clause, CnfGraph, Lookup
-from qase_sparql.arrays import Bools, Floats, chunks
+from qase_sparql.arrays import chunks
+from qase_sparql.engine.search.cone_limits import limited
 from qase_sparql.engine.search.search import Search, StoredFacts
 from qase_sparql.engine.search.trees import NotATreeError, TreeBuilder
 from qase_sparql.engine.state.bindings import Bindings
 from qase_sparql.engine.state.engine_state import EngineState
-from qase_sparql.models.cones.queries import ANCHOR, SAME, Queries
+from qase_sparql.models.cones.queries import ANCHOR
 
 # Each entity is scored in each branch, which takes about 500 bytes.
 _SCORES_A_BATCH = 500_000
@@ -48,9 +49,8 @@ def cone_solutions(
         raise NotATreeError("it has too many branches for a graph of this size")
     tables, size = [], max(_SCORES_A_BATCH // scores_a_query, 1)
     for rows in chunks(usable, size):
-        scores = state.cones.scores(queries.take(rows))[:, : state.graph.named_count]
-        _drop_rejected(state, queries.take(rows), scores)
-        scores[:, ~_possible_answers(state, queries)] = 0
+        some = queries.take(rows)
+        scores = limited(state, some, state.cones.scores(some)[:, : state.graph.named_count])
         places, entities = np.nonzero(scores >= max(threshold, 1e-300))
         table = replace(seeds.take(rows[places]).with_column(target, entities), scores=scores[places, entities])
         tables.append(search.narrowed(replace(graph, clauses=tuple(conditions)), live, table))
@@ -59,17 +59,3 @@ def cone_solutions(
 
 def _is_condition(clause: Clause, bound: set[str]) -> bool:
     return (clause[0].negated or isinstance(clause[0].body, Lookup)) and clause[0].variables <= bound
-
-
-def _drop_rejected(state: EngineState, queries: Queries, scores: Floats) -> None:
-    """Where an anchor is linked straight to the target, that link is known, and a person may have rejected it."""
-    for node in queries.shape.children(0):
-        relation = int(queries.relations[0, node])
-        if queries.shape.kinds[node] == ANCHOR and relation != SAME:
-            scores[state.links.rejected(queries.entities[:, node], relation)] = 0
-
-
-def _possible_answers(state: EngineState, queries: Queries) -> Bools:
-    """For each IRI and category, whether one of the links into the target could lead to it."""
-    relations = queries.relations[0, queries.branches].tolist()
-    return np.asarray(np.any(list(map(state.links.possible_targets, relations)), axis=0))

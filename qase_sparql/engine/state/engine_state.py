@@ -34,6 +34,7 @@ from qase_sparql.store.terms import (
     split_form,
 )
 lazy from qase_sparql.models.cones.predictor import ConePredictor  # only now is torch needed
+lazy from qase_sparql.models.scoring.constraints import Constraints  # it needs scipy
 
 NAMESPACE = "urn:qase:"
 _CACHED_LOOKUPS = 256
@@ -73,9 +74,10 @@ class EngineState:
         self.verdicts, self.judged = verdicts, Judged.of(verdicts, self.entailment)
         learned = Judged.of(self._carried | verdicts, self.entailment) if self._carried else self.judged
         model = self._unjudged_model
-        model = self.indexes.verdict_applier.applied(self.judged, learned) if len(learned) and model.adapter else model
+        self.has_verdicts = bool(len(learned) and model.adapter)
+        model = self.indexes.verdict_applier.applied(self.judged, learned) if self.has_verdicts else model
         self.model = replace(model, report=less_settled(model.report, model.table, self.entailment))
-        self.links = LinkIndex(self.entailment, self.model)
+        self.links = LinkIndex(self.entailment, self.model, self.device)
 
     def with_verdicts(self, verdicts: Verdicts) -> EngineState:
         """Quick, since it shares all that they do not change."""
@@ -97,7 +99,8 @@ class EngineState:
 
     def _copy(self) -> EngineState:
         state = copy.copy(self)
-        vars(state).pop("explainer", None)
+        for name in ("explainer", "constraints", "judged_keys"):
+            vars(state).pop(name, None)
         return state
 
     @cached_property
@@ -129,6 +132,16 @@ class EngineState:
     def cones(self) -> ConePredictor:
         assert self.model.cones
         return ConePredictor(self.model.cones, self.model.calibration, self.evidence_graph.adjacency, self.device)
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """With the accepted links filling their slots."""
+        links = self.judged.links
+        return Constraints(self.evidence_graph, links[self.judged.accepted & self.graph.could_be_predicted(links)])
+
+    @cached_property
+    def judged_keys(self) -> Ints:
+        return self.graph.link_keys(self.judged.links[self.graph.could_be_predicted(self.judged.links)])
 
     def is_link(self, predicate: str) -> bool:
         return self.entailment.has_links(predicate)

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from qase_sparql.engine.state.edges import Edges
 from qase_sparql.engine.state.scores import SLACK
 from qase_sparql.graph.deprecation import deprecated_terms
 from qase_sparql.graph.graph import rows_of
+from qase_sparql.models.compute.device_vectors import DeviceVectors
 from qase_sparql.models.model import Model
 from qase_sparql.models.scoring.table import LEAST_WORTH_LISTING
 from qase_sparql.reasoning.entailment import Entailment
@@ -32,10 +33,10 @@ class LinkIndex:
     Predicates are numbered as the entailment numbers them.
     """
 
-    def __init__(self, entailment: Entailment, model: Model) -> None:
+    def __init__(self, entailment: Entailment, model: Model, device: str = "cpu") -> None:
         """The model must be numbered as the entailment's graph is."""
         self.entailment, self.graph, self.model, self.table = entailment, entailment.graph, model, model.table
-        self.predicate_ids = entailment.predicate_ids
+        self.predicate_ids, self._device = entailment.predicate_ids, device
         self._tail_offsets: list[float] = model.table.tail_offsets.tolist()
         self._edges: dict[tuple[int, float, Matches], Edges] = {}
         self._possible: dict[int, Bools] = {}
@@ -71,13 +72,6 @@ class LinkIndex:
         sources, targets = triples[:, [2, 0] if is_inverse else [0, 2]].T
         return Edges.of(sources * STRIDE + targets, scores)
 
-    def rejected(self, sources: Ints, relation: int) -> tuple[Ints, Ints]:
-        """The links that a person has ruled out, as (index of the source, target)."""
-        edges = self.edges(relation, matches="predicted")
-        rows, positions = spread(*edges.spans(sources))
-        ruled_out = edges.scores[positions] == 0
-        return rows[ruled_out], edges.targets[positions[ruled_out]]
-
     def can_rank(self, relation: int) -> bool:
         """Whether links beyond the table have a score."""
         return relation // 2 < len(self._tail_offsets) and math.isfinite(self._tail_offsets[relation // 2])
@@ -100,8 +94,8 @@ class LinkIndex:
 
     def tail_scores(self, sources: Ints, relation: int) -> Floats:
         """[sources, IRIs]: the links that are neither stored nor listed in the table; 0 for the others."""
-        embedding = self.model.embedding
-        scores = self._tail(relation, embedding.two_way_queries(sources, relation) @ self._iri_embeddings.T)
+        queries = self.model.embedding.two_way_queries(sources, relation)
+        scores = self._iri_vectors.scores(queries, partial(self._tail, relation))
         scores = np.asarray(scores, np.float64)  # products of such small scores would underflow
         scores[np.arange(len(sources)), sources] *= _TO_ITSELF
         scores[:, ~self.possible_targets(relation)] = scores[~self.possible_targets(relation ^ 1)[sources]] = 0
@@ -116,8 +110,8 @@ class LinkIndex:
         return deprecated_terms(self.graph)
 
     @cached_property
-    def _iri_embeddings(self) -> Floats:
-        return self.model.embedding.entities[: self.graph.named_count]
+    def _iri_vectors(self) -> DeviceVectors:
+        return DeviceVectors.on(self._device, self.model.embedding.entities[: self.graph.named_count])
 
     def scores(self, edges: Edges, sources: Ints, relation: int, targets: Ints, threshold: float = 0) -> Floats:
         """Each link's score, by these edges of its relation. One below the threshold may be given as 0."""

@@ -1,8 +1,19 @@
 """Where tensor code runs."""
 
-import torch
+import ctypes
+import sys
+
+lazy import torch
 
 from qase_sparql.errors import OptionError
+
+
+def has_gpu_driver() -> bool:
+    """Whether there could be a GPU. Asking torch would take seconds."""
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return False
 
 
 def choose_device(name: str) -> torch.device:

@@ -19,14 +19,19 @@ _DECLARED_SINGLE = (owl("FunctionalProperty"), owl("InverseFunctionalProperty"))
 _SINGLE_SHARE = (0.95, 0.99)
 _FEWEST_CASES = 10  # fewer show no rule
 _DEEPEST_HIERARCHY = 30
-_HIGHEST_IF_BROKEN = 0.02
+HIGHEST_IF_BROKEN = 0.02
+
+
+def lowered(scores: Floats) -> Floats:
+    """For links that break a rule: in the same order, at a score that no default shows."""
+    return np.asarray(scores * HIGHEST_IF_BROKEN / (scores + HIGHEST_IF_BROKEN))
 
 
 class Constraints:
     """Reads the rules from the stored links. `assumed` links fill their slots too, but show no rule."""
 
     def __init__(self, graph: Graph, assumed: Ints | None = None) -> None:
-        self._graph = graph
+        self._graph, self._unfit = graph, dict[int, Bools]()
         self._adjacency = self._filled = graph.adjacency
         if assumed is not None:
             self._filled = Adjacency(
@@ -41,9 +46,8 @@ class Constraints:
         self._is_vocabulary[[graph.term_ids[iri] for iri in graph.predicates if iri in graph.term_ids]] = True
 
     def applied(self, predicate: int, subjects: Ints, objects: Ints, scores: Floats) -> Floats:
-        """A link that breaks a rule keeps its rank among those that do, at a score that no default shows."""
         broken = np.logical_or.reduce(list(self._breaches(predicate, subjects, objects, scores)))
-        scores = np.where(broken, scores * _HIGHEST_IF_BROKEN / (scores + _HIGHEST_IF_BROKEN), scores)
+        scores = np.where(broken, lowered(scores), scores)
         for relation, ends in ((2 * predicate, subjects), (2 * predicate + 1, objects)):
             if self._is_single_valued(relation):  # its candidates exclude each other
                 scores = scores / np.maximum(np.bincount(ends, scores)[ends] / HIGHEST_SCORE, 1)
@@ -53,7 +57,7 @@ class Constraints:
         """To links of any predicates, after the graph or their scores have changed. None is lowered twice."""
         result = scores.astype(np.float32)
         for predicate in distinct(links[:, 1]).tolist():
-            rows = np.flatnonzero((links[:, 1] == predicate) & (scores >= _HIGHEST_IF_BROKEN))
+            rows = np.flatnonzero((links[:, 1] == predicate) & (scores >= HIGHEST_IF_BROKEN))
             if len(rows):
                 result[rows] = self.applied(predicate, links[rows, 0], links[rows, 2], scores[rows])
         return result
@@ -63,10 +67,7 @@ class Constraints:
         for relation, ends in ((2 * predicate, subjects), (2 * predicate + 1, objects)):
             if self._is_single_valued(relation):
                 yield self._filled.degrees(ends, relation) > 0
-            if predicate != self._type:
-                yield self._is_of_unseen_class(relation, ends)
-                if self._is_vocabulary[self._holders(relation)].mean() < 0.5:
-                    yield self._is_vocabulary[ends]
+            yield self.unfit_sources(relation)[ends]
         yield from self._past_max_count(predicate, subjects, scores)
         if predicate == self._type:
             yield self._clashes(subjects, objects, scores)
@@ -77,6 +78,16 @@ class Constraints:
         iri = graph.predicates[predicate]
         if iri in HIERARCHIES or self._declares(iri, owl("TransitiveProperty")):
             yield self._reaches(predicate, subjects, objects) | self._reaches(predicate, objects, subjects)
+
+    def unfit_sources(self, relation: int) -> Bools:
+        """The entities that, by their classes, cannot have the relation."""
+        if relation not in self._unfit:
+            is_unfit = np.zeros(self._graph.entity_count, bool)
+            if relation // 2 != self._type and len(holders := self._holders(relation)):
+                is_unfit = self._is_of_unseen_class(holders)
+                is_unfit |= self._is_vocabulary & (self._is_vocabulary[holders].mean() < 0.5)
+            self._unfit[relation] = is_unfit
+        return self._unfit[relation]
 
     def _holders(self, relation: int) -> Ints:
         return distinct(self._adjacency.sources[self._adjacency.of_relation(relation)])
@@ -96,13 +107,13 @@ class Constraints:
             return True
         return len(single) >= _FEWEST_CASES and bool(single.mean() >= _SINGLE_SHARE[relation % 2])
 
-    def _is_of_unseen_class(self, relation: int, ends: Ints) -> Bools:
-        """Domain and range: the entity has classes, and none of them has ever stood at this end."""
-        holders = self._classes[self._holders(relation)]
-        if np.count_nonzero(np.diff(holders.indptr)) < _FEWEST_CASES:
-            return np.zeros(len(ends), dtype=bool)
-        has_seen_class = self._classes @ holders.sum(axis=0) > 0
-        return np.asarray(((np.diff(self._classes.indptr) > 0) & ~has_seen_class)[ends])
+    def _is_of_unseen_class(self, holders: Ints) -> Bools:
+        """Domain and range: the entity has classes, and none of these holders has one of them."""
+        classes = self._classes[holders]
+        if np.count_nonzero(np.diff(classes.indptr)) < _FEWEST_CASES:
+            return np.zeros(self._graph.entity_count, dtype=bool)
+        has_seen_class = self._classes @ classes.sum(axis=0) > 0
+        return np.asarray((np.diff(self._classes.indptr) > 0) & ~has_seen_class)
 
     @cached_property
     def _class_pairs(self) -> Ints:

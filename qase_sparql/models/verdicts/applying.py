@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qase_sparql.arrays import Bools, Floats, Ints, find, joined
+from qase_sparql.arrays import Bools, Floats, Ints, find, joined, or_zero
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.evidence.reasons import ACCEPTED, SOURCE, Reasons
 from qase_sparql.models.model import Model
@@ -35,14 +35,14 @@ class VerdictApplier:
     def _grounds(self) -> Grounds:
         return Grounds.of_table(self._model, self._graph, self._is_newcomer)
 
-    def _could_be_predicted(self, links: Ints) -> Bools:
-        graph = self._graph
-        return np.asarray(graph.between_named(links) & (links[:, 2] >= 0) & (links[:, 1] < graph.link_predicate_count))
-
     def _rows(self, links: Ints) -> Ints:
         """In the table, or -1."""
-        places = np.where(self._could_be_predicted(links), find(self._keys, self._graph.link_keys(links)), -1)
-        return np.asarray(np.append(self._order, -1)[places])
+        places = np.where(self._graph.could_be_predicted(links), find(self._keys, self._graph.link_keys(links)), -1)
+        return np.where(places >= 0, self._order[places], -1) if len(self._order) else places
+
+    def scores_before(self, links: Ints) -> Floats:
+        """Before any verdict; 0 for a link that is not in the table."""
+        return or_zero(self._table.scores, self._rows(links))
 
     def rules_of(self, links: Ints) -> Ints:
         """A number that links share if their main reasons are of one sort; -1 for one that is not scored."""
@@ -55,7 +55,7 @@ class VerdictApplier:
     def applied(self, judged: Judged, learned: Judged) -> Model:
         """`judged` links are settled. `learned` are all that teach, and may include those that the model carries."""
         graph = self._graph
-        judged, learned = (each.only(self._could_be_predicted(each.links)) for each in (judged, learned))
+        judged, learned = (each.only(graph.could_be_predicted(each.links)) for each in (judged, learned))
         learned = learned.only(learned.teaches)
         # To have let a stored triple stand is not to ask for it back once it has been deleted.
         was_stored = np.array([each.is_about_stored_triple for each in judged.verdicts], bool) & judged.accepted

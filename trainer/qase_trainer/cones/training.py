@@ -42,7 +42,7 @@ def train_cones(
         run.progress.stage("Widening the cones", 1)
         network = trainer.network.eval()
         samples = draw_samples(network, run, fold, deadline.share(0.5))
-        if (apertures := fit_apertures(samples, len(network.relations))) is None:
+        if (apertures := fit_apertures(samples, len(network.relations), config.branch_network)) is None:
             return None
     weights = {name: tensor.cpu().numpy().astype(np.float32) for name, tensor in network.state_dict().items()}
     if config.embeddings == "pretrained":

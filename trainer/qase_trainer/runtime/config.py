@@ -43,6 +43,7 @@ class ConeConfig(ConeDesign, frozen=True):
 
     loss: Literal["margin", "normal", "softmin", "diversity"] = "margin"
     embeddings: Literal["pretrained", "learned"] = "pretrained"
+    branch_network: bool = True
     steps: Count | None = None
     batch: Count = 225
     learning_rate: Amount = 0.0008
