@@ -31,7 +31,7 @@ from qase_sparql.store.sources.git import release_files
 from qase_trainer.evaluation.cases import usable_links
 from qase_trainer.hiding.history import release_steps
 from qase_trainer.runtime.checkpoint import SUFFIX, Checkpoint
-from qase_trainer.runtime.config import ConfigSource, read_config
+from qase_trainer.runtime.config import Config, ConfigSource, read_config
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.processes import ALONE, TrainingProcesses
 from qase_trainer.runtime.progress import SILENT, Progress
@@ -87,17 +87,21 @@ def train(
     releases = [each if isinstance(each, Graph) else read_graph(load(each, merge_graphs)) for each in _listed(history)]
     releases = [evidence_graph(each, views, predicates.leave_out) for each in releases]
     steps, encoder = list(release_steps(graph, releases)), _checked_encoder(text_model, chosen_device)
-    affordable = Effort.affordable(len(graph.links), deadline.remaining * usable_cores() * processes.size)
-    effort = processes.from_leader(lambda: Effort(settings.effort or affordable.share))
+    core_seconds = deadline.remaining * usable_cores() * processes.size
+    effort, dense_effort = processes.from_leader(lambda: _efforts(graph, settings, chosen_device, core_seconds))
     fingerprints = [each.fingerprint for each in (graph, *releases)]
-    identity = repr((version("qase-sparql"), fingerprints, settings, missing, seed, effort, encoder)).encode()
+    identity = repr(
+        (version("qase-sparql"), fingerprints, settings, missing, seed, effort, dense_effort, encoder)
+    ).encode()
     name = hashlib.sha256(identity + (b"" if held_out is None else held_out.tobytes())).hexdigest()[:32]
     if len(set(processes.gathered(name))) > 1:
         raise OptionError("The processes were given different data, settings or versions.")
     checkpoint = Checkpoint(Path(checkpoints, name + SUFFIX) if checkpoints else None, processes)
     if checkpoint.exists:
         progress.say("Going on from where this training was stopped.")
-    run = TrainingContext(graph, settings, chosen_device, seed, progress, effort, processes, checkpoint, steps, encoder)
+    run = TrainingContext(
+        graph, settings, chosen_device, seed, progress, effort, processes, checkpoint, steps, encoder, dense_effort
+    )
     with _torch_settings(chosen_device):
         trained = ScorerTraining(run, held_out, missing, deadline).run()
         report = less_settled(trained.model.report, trained.model.table, Entailment(graph.stated))
@@ -108,6 +112,15 @@ def train(
             model = replace(model, cones=train_cones(run, *trained.first_fold, deadline))
     checkpoint.discard()
     return model
+
+
+def _efforts(graph: Graph, settings: Config, device: torch.device, core_seconds: float) -> tuple[Effort, Effort]:
+    """For the search for evidence, and for the dense work."""
+    if settings.effort:
+        return Effort(settings.effort), Effort(settings.effort)
+    links, has_gpu = len(graph.links), device.type == "cuda"
+    linked = int((graph.adjacency.node_degrees > 0).sum())
+    return Effort.affordable(links, core_seconds), Effort.for_embedding(links, linked, core_seconds, has_gpu)
 
 
 def _listed(history: object) -> list[Any]:

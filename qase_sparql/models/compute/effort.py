@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
-_LINKS_AT_FULL_EFFORT = 300_000  # about a quarter of an hour on one core
+_LINKS_AT_FULL_EFFORT = 45_000  # a larger graph shows its regularities more often, so a narrower search finds them
+_USUAL_DENSITY = 8  # links an entity
 _LINKS_A_CORE_SECOND = 600  # at full effort
+_CORES_A_GPU = 32  # for dense work; a cautious guess
 
 
 @dataclass(frozen=True)
@@ -14,12 +16,20 @@ class Effort:
     share: float = 1  # below 1 for a large graph or a short time
 
     @classmethod
-    def affordable(cls, links: int, core_seconds: float = math.inf) -> Effort:
-        """In steps, so that a run that is started again arrives at the same one."""
+    def affordable(cls, links: int, core_seconds: float = math.inf, gain: float = 1) -> Effort:
+        """In steps, so that a run that is started again arrives at the same one. `gain` multiplies the usual."""
         # The cost falls with about the root of the share.
         in_time = (_LINKS_A_CORE_SECOND * max(core_seconds, 1) / max(links, 1)) ** 2
-        share = min(_LINKS_AT_FULL_EFFORT / max(links, 1), in_time)
+        smallness = _LINKS_AT_FULL_EFFORT / max(links, 1)
+        share = min(gain * max(smallness**2, smallness / 2), in_time)
         return cls(2 ** (min(round(2 * math.log2(share)), 0) / 2))
+
+    @classmethod
+    def for_embedding(cls, links: int, entities: int, core_seconds: float, has_gpu: bool) -> Effort:
+        """A large embedding pays only where entities have many links to learn it from, or on a GPU."""
+        if has_gpu:
+            return cls.affordable(links, core_seconds * _CORES_A_GPU, _CORES_A_GPU)
+        return cls.affordable(links, core_seconds, max(links / max(entities, 1) / _USUAL_DENSITY, 1) ** 3)
 
     def scaled(self, full: int, least: int) -> int:
         """For a size whose cost and worth both rise with it."""

@@ -64,8 +64,11 @@ class CompGCNLayer(nn.Module):
         self.attention = GroupedLinear(models, width, self.heads, 0.1) if design.weighting == "attention" else None
         self.norm = nn.BatchNorm1d(models * width) if design.batch_norm else None
 
-    def forward(self, states: Tensor, kinds: Tensor, edges: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
-        """States are [nodes, models, width]. `relations` are those of the edges, and then of their inverses."""
+    def forward(self, states: Tensor, kinds: Tensor, edges: Tensor, relations: Tensor, wanted: Tensor) -> Tensor:
+        """The new states of the `wanted` nodes, as [nodes, models, width].
+
+        `relations` are those of the edges, and then of their inverses.
+        """
         nodes = len(states)
         # Each node has two inboxes, one for each direction.
         both = torch.cat([edges, edges.flip(0)], dim=1)
@@ -78,11 +81,11 @@ class CompGCNLayer(nn.Module):
         weights = (degree(outboxes, 2 * nodes)[outboxes] * degree(inboxes[1], 2 * nodes)[inboxes[1]]).rsqrt()
         messages = self._messages(states.index_select(0, inboxes[0]), relations[kept], weights, inboxes[1])
         received = scatter(messages, inboxes[1], dim_size=2 * nodes)
-        updated = self.directions(torch.cat([received[0::2], received[1::2], states], dim=2))
+        updated = self.directions(torch.cat([received[0::2], received[1::2], states], dim=2).index_select(0, wanted))
         if self.norm is not None:
             updated = self.norm(updated.flatten(1)).view(updated.shape)
-        hidden = functional.gelu(self.widen(updated) + self.kinds.index_select(0, kinds))
-        return updated + self.narrow(hidden), relations + self.relation_map(relations)
+        hidden = functional.gelu(self.widen(updated) + self.kinds.index_select(0, kinds[wanted]))
+        return torch.as_tensor(updated + self.narrow(hidden))
 
     def _messages(self, senders: Tensor, relations: Tensor, weights: Tensor, inboxes: Tensor) -> Tensor:
         messages = compose(self.design.composition, senders, relations)

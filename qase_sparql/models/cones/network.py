@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -41,9 +42,11 @@ class GraphBatch:
     kinds: Tensor
     entities: Tensor
     edges: Tensor  # [2, edges], towards the targets
-    relations: Tensor
+    relations: Tensor  # each once
+    edge_relations: Tensor  # for each edge and then its inverse, a place among those
     owners: Tensor  # each node's query
     targets: Tensor
+    variables: Tensor
     inner: Tensor  # the intermediate variables
     depth: int
 
@@ -57,11 +60,14 @@ class GraphBatch:
         relations = np.concatenate([group.relations.ravel() for group in groups])[inner]
         edges = np.stack([inner, targets[owners[inner]] + parents[inner]])
         relations = np.concatenate([relations, np.where(relations == SAME, SAME, relations ^ 1)])
+        used, places = np.unique(relations, return_inverse=True)
         arrays = {
             "kinds": kinds,
             "entities": entities,
             "edges": edges,
-            "relations": relations,
+            "relations": used,
+            "edge_relations": places,
+            "variables": np.flatnonzero(kinds != ANCHOR),
             "owners": owners,
             "targets": targets,
             "inner": inner[kinds[inner] != ANCHOR][relations[: len(inner)][kinds[inner] != ANCHOR] != SAME],
@@ -103,8 +109,11 @@ class ConeNetwork(nn.Module):
             if design.grounding and step > first:
                 voices = voices.index_copy(0, batch.inner, self._grounded(states[batch.inner], voices[batch.inner]))
             voices = torch.where(is_anchor, anchors, voices)
-            states, updated = self.layers[max(step, 0)](voices, batch.kinds, batch.edges, relations)
-            relations = relations if step < 0 else updated
+            layer, is_last = cast(CompGCNLayer, self.layers[max(step, 0)]), step == design.layers - 1
+            wanted = self._read_nodes(batch, is_last)
+            updated = layer(voices, batch.kinds, batch.edges, relations.index_select(0, batch.edge_relations), wanted)
+            states = states.index_copy(0, wanted, updated.to(states.dtype))
+            relations = relations if step < 0 or is_last else relations + layer.relation_map(relations)
         if design.pooling == "target":
             pooled = states.index_select(0, batch.targets)
         else:
@@ -115,6 +124,12 @@ class ConeNetwork(nn.Module):
         normals = (planes[..., 1:] + pooled[:, :, None]).reshape(*shape, -1)
         offsets = (planes[..., 0] + 3 * self.offset(pooled) + _FIRST_OFFSET).reshape(shape)
         return AnswerSpace(normals, offsets * design.offsets)
+
+    def _read_nodes(self, batch: GraphBatch, is_last: bool) -> Tensor:
+        """Those whose new state is of use. An anchor always speaks as itself."""
+        if self.design.batch_norm or (is_last and self.design.pooling != "target"):
+            return torch.arange(len(batch.kinds), device=batch.kinds.device)
+        return batch.targets if is_last else batch.variables
 
     def _grounded(self, states: Tensor, scaled: Tensor) -> Tensor:
         sharpness, grounded_weight, own_weight = self.grounding

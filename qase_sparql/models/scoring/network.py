@@ -12,7 +12,7 @@ from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.affine import adapted
 
-_ROWS_A_BATCH = 4096
+_ROWS_A_BATCH = 1024  # they stay in the processor's cache
 _ALL = slice(None)
 _FARTHEST = 6  # spreads from the mean, so that a value unlike any in training cannot swing a score
 
@@ -33,15 +33,21 @@ class AdapterNetwork(nn.Module):
         self.second, self.second_bias = nn.Parameter(tensors["second"]), nn.Parameter(tensors["second_bias"])
         self.last, self.last_bias = nn.Parameter(tensors["last"]), nn.Parameter(tensors["last_bias"])
 
-    def forward(self, features: Tensor, predicates: Tensor, members: slice | list[int] = _ALL) -> Tensor:
+    def scaled(self, features: Tensor) -> Tensor:
+        return (features - self.mean).div_(self.spread).clamp_(-_FARTHEST, _FARTHEST)
+
+    def forward(self, scaled: Tensor, predicates: Tensor, members: slice | list[int] = _ALL) -> Tensor:
         """[members, rows, outputs]. The features and predicates are each member's own rows, or the same for all."""
         last, biases = self.last[members], self.predicates[members]
-        inputs = ((features - self.mean) / self.spread).clamp(-_FARTHEST, _FARTHEST).expand(len(last), -1, -1)
-        own = biases.gather(1, predicates[..., None].expand(len(last), -1, biases.shape[2]))
-        own_outputs, own_hidden = own.tensor_split([last.shape[2]], dim=2)
-        hidden = functional.silu(torch.baddbmm(self.first_bias[members], inputs, self.first[members]) + own_hidden)
-        hidden = functional.silu(torch.baddbmm(self.second_bias[members], hidden, self.second[members]))
-        return torch.baddbmm(self.last_bias[members], hidden, last) + own_outputs
+        places = predicates + biases.shape[1] * torch.arange(len(last), device=last.device)[:, None]
+        own_outputs, own_hidden = (
+            rows_at(part.flatten(0, 1), places) for part in biases.tensor_split([last.shape[2]], dim=2)
+        )
+        hidden = torch.baddbmm(
+            own_hidden.add_(self.first_bias[members]), scaled.expand(len(last), -1, -1), self.first[members]
+        )
+        hidden = torch.baddbmm(self.second_bias[members], functional.silu(hidden), self.second[members])
+        return torch.baddbmm(self.last_bias[members], functional.silu(hidden), last) + own_outputs
 
     @torch.no_grad()
     def logits(self, features: Floats, predicates: Ints, lots: Ints, unseeing: int) -> Floats:
@@ -50,12 +56,17 @@ class AdapterNetwork(nn.Module):
         for share in range(count):
             members = unseeing_members(share, count, unseeing or count)
             for rows in chunks(np.flatnonzero(lots % count == share), _ROWS_A_BATCH):
-                inputs = (torch.from_numpy(each[rows]).to(self.mean.device) for each in (features, predicates))
-                logits[rows] = self(*inputs, members).mean(0).cpu().numpy()
+                own, biased = (torch.from_numpy(each[rows]).to(self.mean.device) for each in (features, predicates))
+                logits[rows] = self(self.scaled(own), biased, members).mean(0).cpu().numpy()
         return logits
 
     def arrays(self) -> dict[str, Floats]:
         return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
+
+
+def rows_at(table: Tensor, places: Tensor) -> Tensor:
+    """As `table[places]`, several times faster."""
+    return table.index_select(0, places.ravel()).unflatten(0, places.shape)
 
 
 def unseeing_members(share: int, members: int, count: int) -> list[int]:

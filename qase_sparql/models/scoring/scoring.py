@@ -23,6 +23,7 @@ from qase_sparql.models.scoring.trust import trust
 
 # A small graph's table goes far down, since all the evidence ranks better than the embedding alone.
 _LOWEST_FLOOR, _LINKS_BELOW_LISTING = 1e-7, 500_000
+_LEAST_EFFORT_FOR_DEPTH = 0.2
 # A large graph's floor rises, to keep the table within memory.
 _STORED_FOR_USUAL_FLOOR, _MOST_LINKS, _HIGHEST_FLOOR = 500_000, 5_000_000, 0.05
 _REASONS_SHARE = 0.4  # a reason that is worth less than this share of the score does not carry it alone
@@ -76,9 +77,8 @@ class LinkScorer:
         graph = self._view.graph
         table = LinkTable.empty(graph.link_predicate_count)
         usual = min(LEAST_WORTH_LISTING * max(len(graph.links) / _STORED_FOR_USUAL_FLOOR, 1), _HIGHEST_FLOOR)
-        lowest = (
-            _LOWEST_FLOOR if self._view.effort.share == 1 and len(graph.links) < _LINKS_BELOW_LISTING / 5 else usual
-        )
+        goes_deep = self._view.effort.share >= _LEAST_EFFORT_FOR_DEPTH and len(graph.links) < _LINKS_BELOW_LISTING / 5
+        lowest = _LOWEST_FLOOR if goes_deep else usual
 
         def score(predicate: int) -> _Scored | None:
             if not self._calibration.predicts(predicate) or context.deadline.passed:

@@ -51,7 +51,7 @@ def draw_samples(network: ConeNetwork, run: TrainingContext, fold: Fold, deadlin
     whole = QuerySampler(run.graph, np.concatenate([fold.kept, fold.held_out]))
     count = int(np.clip(_PAIRS_A_DRAW // run.graph.entity_count, 4, _QUERIES_A_DRAW))
     parts: dict[str, list[Sample]] = {}
-    for number in range(_ROUNDS):
+    for number in range(run.dense_effort.scaled(_ROUNDS, 4)):
         if number and deadline.passed:
             break
         for name, shape in SHAPES.items():

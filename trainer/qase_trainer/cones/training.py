@@ -24,9 +24,11 @@ from qase_trainer.sampling import SHAPES, Answers, QuerySampler
 
 _ANSWERS_A_QUERY = 12  # a sample, so that a wide query costs no more than a narrow one
 _NON_ANSWERS_A_QUERY = 24  # the hardest ones, which are those that shape a cone
+_SPARED = 3  # harder still, and passed over: a missing answer is most often one of these
 _SCANNED_ENTITIES = 6000  # among which they are looked for
 _BATCHES_A_DRAW = 50  # sampling queries has a fixed cost, which many batches share
-_SCANNED_IN_ALL = 1_500_000_000  # numbers of the entities' vectors, which bounds the time on a large graph
+_SCANNED_IN_ALL = 500_000_000  # numbers of the entities' vectors, which bounds the time on a large graph
+_LINKS_A_STEP, _STEPS = 100, (150, 2000)  # more steps fit the stored answers better, but not the missing ones
 _NARROW = 15  # queries with more answers than this are drawn less often
 _DROPPED = -1e4  # the offset of a cone that dropout has taken out
 
@@ -77,9 +79,9 @@ class ConeTrainer:
 
     def fit(self, deadline: Deadline) -> None:
         config, network = self._config, self.network
-        # A step scans every entity, so a large graph gets fewer.
-        affordable = _SCANNED_IN_ALL // network.entities.numel()
-        steps = config.steps or int(np.clip(min(len(self._run.graph.links) // 50, affordable), 150, 2000))
+        # A step scans every entity, so on a CPU a large graph gets fewer.
+        affordable = _STEPS[1] if self._device.type == "cuda" else _SCANNED_IN_ALL // network.entities.numel()
+        steps = config.steps or int(np.clip(min(len(self._run.graph.links) // _LINKS_A_STEP, affordable), *_STEPS))
         advance = self._run.progress.stage("Learning the cones", steps)
         tables = [network.entities, network.relations, network.biases]
         rest = [weight for weight in network.parameters() if all(weight is not table for table in tables)]
@@ -160,5 +162,6 @@ class ConeTrainer:
         hardness = self._hardness(space, ids)
         seen = columns[entities] >= 0
         hardness[owners[seen], columns[entities[seen]]] = -torch.inf
-        values, places = hardness.topk(min(_NON_ANSWERS_A_QUERY, len(scanned)), sorted=False)
+        hardest = hardness.topk(min(_SPARED + _NON_ANSWERS_A_QUERY, len(scanned)))
+        values, places = (each[:, -_NON_ANSWERS_A_QUERY:] for each in hardest)
         return self._samples(ids[places], values.isfinite())

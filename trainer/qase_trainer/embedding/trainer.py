@@ -32,7 +32,7 @@ class EmbeddingSizes:
 
 def embedding_sizes(run: TrainingContext, strength: float = 1) -> EmbeddingSizes:
     config, links = run.config.embedding, len(run.graph.links)
-    is_large, effort = links > 60_000, run.effort
+    is_large, effort = links > 60_000, run.dense_effort
     # A step costs its batch times its rivals, so a smaller batch makes an epoch cheaper.
     largest_batch = max(round((1024 if is_large else 512) * effort.share), 256)
     return EmbeddingSizes(

@@ -28,3 +28,4 @@ class TrainingContext:
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     history: Sequence[ReleaseStep] = ()
     text_model: str = ""
+    dense_effort: Effort = field(default_factory=Effort)  # for the embedding and the cones, which run on the device

@@ -11,7 +11,7 @@ from qase_sparql.arrays import Floats, Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.calibration import HIDING_KINDS, UNTIL_NEXT_RELEASE
-from qase_sparql.models.scoring.network import AdapterNetwork, unseeing_members
+from qase_sparql.models.scoring.network import AdapterNetwork, rows_at, unseeing_members
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.schedule import steps_in_time
 from qase_trainer.scorer.examples import Examples
@@ -58,15 +58,13 @@ class AdapterFit:
         for share in range(_MEMBERS):
             is_seen[unseeing_members(share, _MEMBERS, unseeing), share] = False
         self.is_seen = is_seen[:, lots % _MEMBERS]  # [members, examples]
-        self._features, self._predicates = (
-            torch.from_numpy(each).to(run.device) for each in (examples.features, examples.links[:, 1])
-        )
         self.network = AdapterNetwork(self._initial_arrays(outputs, biases)).to(run.device)
+        self._scaled = self.network.scaled(torch.from_numpy(examples.features).to(run.device))
+        self._predicates = torch.from_numpy(examples.links[:, 1]).to(run.device)
         decay = float(np.clip((_LINKS_FOR_UNIT_DECAY / len(run.graph.links)) ** 2, _LEAST_DECAY, most_decay))
-        groups = [
-            {"params": [weight], "weight_decay": 0 if name.endswith("bias") else decay}
-            for name, weight in self.network.named_parameters()
-        ]
+        weights = dict(self.network.named_parameters())
+        undecayed = [weights.pop(name) for name in list(weights) if name.endswith("bias")]
+        groups = [{"params": undecayed, "weight_decay": 0}, {"params": weights.values(), "weight_decay": decay}]
         self._optimiser = torch.optim.AdamW(groups, fused=True)
 
     def _initial_arrays(self, outputs: int, biases: int) -> dict[str, Floats]:
@@ -101,7 +99,7 @@ class AdapterFit:
         return torch.from_numpy(drawn).to(self._device)
 
     def logits(self, rows: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = self.network(self._features[rows], self._predicates[rows])
+        logits: torch.Tensor = self.network(rows_at(self._scaled, rows), rows_at(self._predicates, rows))
         return logits
 
     def descend(self, loss: torch.Tensor) -> None:
@@ -124,9 +122,11 @@ def fit_adapter(run: TrainingContext, examples: Examples, columns: Sequence[str]
         torch.from_numpy(array).to(run.device)
         for array in (examples.hiding_kinds + 1, examples.weights, np.where(is_possible, 0, _NEVER).astype(np.float32))
     )
-    for _ in fit.steps(int(np.clip(_PASSES * len(labels) // _BATCH, *_STEPS)), deadline):
+    most = run.effort.scaled(_STEPS[1], _STEPS[1] // 2)
+    for _ in fit.steps(int(np.clip(_PASSES * len(labels) // _BATCH, _STEPS[0], most)), deadline):
         rows = fit.draw(pools)
-        classes = functional.pad(fit.logits(rows) + masks[rows], (1, 0))  # the first is "not held out"
-        fit.descend(-(classes.log_softmax(2).gather(2, labels[rows][..., None])[..., 0] * weights[rows]).mean())
+        classes = functional.pad(fit.logits(rows) + rows_at(masks, rows), (1, 0))  # the first is "not held out"
+        losses = functional.cross_entropy(classes.transpose(1, 2), labels[rows], reduction="none")
+        fit.descend((losses * weights[rows]).mean())
     fitted = AdapterWeights("widened", tuple(columns), HIDING_KINDS, fit.network.arrays(), _UNSEEING)
     return FittedAdapter(fitted, fit.unseen_logits())

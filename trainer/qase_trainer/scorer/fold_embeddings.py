@@ -35,7 +35,7 @@ def embed_folds(
     run: TrainingContext, folds: list[Fold], served: int, may_fit_all: bool, deadline: Deadline
 ) -> list[FoldEmbedding]:
     """For as many folds as time allows. The first `served` make up the model's own, and may go on to all links."""
-    epochs = run.config.embedding.epochs or run.effort.scaled(_MOST_EPOCHS, 10)
+    epochs = run.config.embedding.epochs or run.dense_effort.scaled(_MOST_EPOCHS, 10)
     strengths = _STRENGTHS if served == 1 else _STRENGTHS[:1]
     jobs = [(number, strength) for number in range(len(folds)) for strength in strengths]
     advance = run.progress.stage("Learning embeddings", epochs * len(jobs))
@@ -78,7 +78,7 @@ class _Member:
         trainer = EmbeddingTrainer(run, embedding_sizes(run, self._strength), run.seed + self._number)
         was_hurried = self._converge(trainer, epochs, validated, deadline.share(0.8 if may_fit_all else 1), advance)
         before = trainer.snapshot()
-        for _ in range(run.effort.scaled(_FINAL_EPOCHS, 1) * may_fit_all):
+        for _ in range(run.dense_effort.scaled(_FINAL_EPOCHS, 1) * may_fit_all):
             trainer.run_epoch(run.graph.links, deadline)
         after = trainer.snapshot() if may_fit_all else before
         if not deadline.passed and not was_hurried:
