@@ -1,21 +1,23 @@
 """`qase:score()` and `SERVICE qase:predict` in a plain `graph.query()`.
 
-rdflib itself evaluates a query that only calls the function. One with a predict block is handed to the engine,
-which answers the block for all its solutions at once.
+rdflib itself evaluates a query that only calls the function, and a BIND of it is scored in batches. A query with a
+predict block is handed to the engine, which answers the block for all its solutions at once.
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import rdflib
 from rdflib import plugin
-from rdflib.plugins.sparql import operators
+from rdflib.plugins.sparql import CUSTOM_EVALS, operators
+from rdflib.plugins.sparql.evaluate import evalPart
 from rdflib.plugins.sparql.parserutils import value
 from rdflib.plugins.sparql.processor import SPARQLProcessor
-from rdflib.plugins.sparql.sparql import Query, SPARQLError
+from rdflib.plugins.sparql.sparql import FrozenBindings, Query, SPARQLError
 from rdflib.query import Processor, Result
 
 from qase_grammar import parse_query
@@ -29,6 +31,7 @@ from qase_sparql.store.rdflib_terms import from_rdflib
 
 _FUNCTION = rdflib.URIRef(SCORE_FUNCTION)
 _DECIMAL = rdflib.XSD.decimal
+_FIRST_BATCH, _LARGEST_BATCH = 8, 2048  # rows; it grows, since a LIMIT may want only a few
 _lock = threading.Lock()
 _registrations: list[Registration] = []
 
@@ -47,6 +50,7 @@ class Registration:
             _registrations.append(self)
             plugin.register("sparql", Processor, __name__, PredictingProcessor.__name__)
             operators.register_custom_function(_FUNCTION, _score, override=True, raw=True)
+            CUSTOM_EVALS[NAMESPACE] = _bind_scores
 
     def close(self) -> None:
         with _lock:
@@ -55,6 +59,7 @@ class Registration:
                 if not _registrations:
                     plugin.register("sparql", Processor, SPARQLProcessor.__module__, SPARQLProcessor.__name__)
                     operators.unregister_custom_function(_FUNCTION)
+                    del CUSTOM_EVALS[NAMESPACE]
 
     def __enter__(self) -> Registration:
         return self
@@ -95,11 +100,55 @@ def _score(call: Any, bindings: Any) -> rdflib.Literal:
     try:
         if registration and len(arguments) == 3:
             terms = [_written(_evaluated(each, bindings)) for each in arguments]
-            score = registration.live.answerer.state.score_as_decimal(*terms)
-            return rdflib.Literal(score, datatype=_DECIMAL, normalize=False)
+            return _literal(registration.live.answerer.state.score_as_decimal(*terms))
     except KeyError, ValueError:
         pass
     raise SPARQLError("qase:score takes three bound terms, in a graph for which an engine is registered")
+
+
+def _bind_scores(context: Any, part: Any) -> Iterator[FrozenBindings]:
+    """Takes over `BIND(qase:score(?s, :p, ?o) AS ?x)`, or the same in a projection. rdflib evaluates all the rest."""
+    call = dict.get(part, "expr") if part.name == "Extend" else None
+    if not isinstance(call, dict) or dict.get(call, "iri") != _FUNCTION:
+        raise NotImplementedError
+
+    def is_simple(argument: Any) -> bool:
+        """rdflib hides from a BIND what was bound outside its group."""
+        if type(argument) is rdflib.Variable:
+            return argument in (part._vars or ()) or context[argument] is None
+        return type(argument) is rdflib.URIRef
+
+    arguments = dict.get(call, "expr") or ()
+    if len(arguments) != 3 or not all(map(is_simple, arguments)) or type(arguments[1]) is not rdflib.URIRef:
+        raise NotImplementedError
+    if not (registration := _registration_for(context.graph)):
+        raise NotImplementedError
+    return _with_scores(evalPart(context, part.p), registration.live, arguments, part.var)
+
+
+def _with_scores(
+    solutions: Iterator[FrozenBindings], live: LiveState, arguments: Sequence[Any], variable: rdflib.Variable
+) -> Iterator[FrozenBindings]:
+    """A row with an argument that is unbound, or no RDF term, leaves the variable unbound."""
+    (subject, predicate, value), size, solutions = arguments, _FIRST_BATCH, iter(solutions)
+
+    def written(argument: Any, row: FrozenBindings) -> str:
+        try:
+            return _written(_evaluated(argument, row))
+        except KeyError, ValueError:
+            return ""
+
+    while rows := list(islice(solutions, size)):
+        subjects, values = ([written(each, row) for row in rows] for each in (subject, value))
+        scores = live.answerer.state.scores_as_decimals(subjects, own := written(predicate, rows[0]), values)
+        for row, score, *terms in zip(rows, scores, subjects, values, strict=True):
+            yield row.merge({variable: _literal(score)}) if own and all(terms) else row
+        size = min(4 * size, _LARGEST_BATCH)
+
+
+@lru_cache(maxsize=256)
+def _literal(score: str) -> rdflib.Literal:
+    return rdflib.Literal(score, datatype=_DECIMAL, normalize=False)
 
 
 class PredictingProcessor(SPARQLProcessor):

@@ -31,6 +31,29 @@ print(len(rows), "torch" in sys.modules, "scipy" in sys.modules)
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False False\n"
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "?s a :Service . ?t a :Team BIND({}(?s, :ownedBy, ?t){} AS ?p)",
+        "VALUES ?s {{ :Tax_API :No UNDEF 7 }} VALUES ?t {{ :Tax_Team 'x' }} BIND({}(?s, :ownedBy, ?t){} AS ?p)",
+        "?s :ownedBy :Tax_Team {{ ?t a :Team BIND({}(?s, :ownedBy, ?t){} AS ?p) }}",
+        "?s a :Team OPTIONAL {{ ?s rdfs:label ?t BIND({}(?s, rdfs:label, ?t){} AS ?p) }}",
+        "?s a :Team BIND({}(?s, :unknown, :Tax_Team){} AS ?p)",
+    ],
+)
+def test_a_bind_that_is_scored_in_batches_gives_what_single_calls_give(graph, model_file, pattern):
+    with Engine(graph, model_file).register_rdflib():
+        batched, single = (
+            {
+                (s, t): -1 if p is None else float(p)
+                for s, t, p in graph.query(f"SELECT ?s ?t ?p {{ {pattern.format(*call)} }}")
+            }
+            for call in (("qase:score", ""), ("COALESCE(qase:score", ")"))
+        )
+    assert batched
+    assert batched == pytest.approx(single, rel=1e-4, abs=1e-18)
+
+
 def test_rdflib_gives_the_engines_rows_and_can_be_put_back(graph, model_file, engine):
     other, own = rdflib.Graph().parse(CATALOGUE), Engine(graph, model_file)
     declared = "PREFIX qase: <urn:qase:> " + SCORED

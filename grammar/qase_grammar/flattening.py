@@ -39,7 +39,6 @@ class Flattener:
         return tuple(with_restrictions(found, self._vocabulary, self._fresh.written))
 
     def element(self, node: Node) -> Iterator[Element]:
-        text, mentions, scope = write(node), frozenset(variables(node)), frozenset(in_scope(node))
         match node.data:
             case "triples":
                 found: list[Element] = []
@@ -50,14 +49,8 @@ class Flattener:
             case "filter":
                 for part in conjuncts(node.children[1]):
                     yield Element("filter", f"FILTER({write(part)})", frozenset(variables(part)), node=part)
-            case "minus":
-                yield Element("minus", text, mentions, node=node)
-            case "optional" | "bind":
-                yield Element("barrier", text, mentions, scope, node)
-            case "values" if all(token.type != "UNDEF" for token in tokens(node)):
-                yield Element("values", text, mentions, scope, node, has_constant=True)
             case _:
-                yield Element("other", f"{{ {text} }}" if node.data == "subselect" else text, mentions, scope, node)
+                yield _left_to_the_store(node)
 
     def _properties(self, subject: str, node: Node, found: list[Element]) -> None:
         for verb, *objects in (each.children for each in children(node, "property")):
@@ -133,3 +126,15 @@ class Flattener:
             return [Element("atom", text, bound, bound, atom=triple, triple=triple)]
         has_constant = not (is_variable(start) and is_variable(end))
         return [Element("pattern", text, bound, bound, path, has_constant=has_constant, triple=triple)]
+
+
+def _left_to_the_store(node: Node) -> Element:
+    text, mentions, scope = write(node), frozenset(variables(node)), frozenset(in_scope(node))
+    match node.data:
+        case "minus":
+            return Element("minus", text, mentions, node=node)
+        case "optional" | "bind":
+            return Element("barrier", text, mentions, scope, node)
+        case "values" if all(token.type != "UNDEF" for token in tokens(node)):
+            return Element("values", text, mentions, scope, node, has_constant=True)
+    return Element("other", f"{{ {text} }}" if node.data == "subselect" else text, mentions, scope, node)

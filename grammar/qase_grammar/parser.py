@@ -28,6 +28,7 @@ _OPENING = {"LBRACE", "LPAR", "LSQB", "OPEN_TERM", "OPEN_REIFIED", "OPEN_ANNOTAT
 _CLOSING = {"RBRACE", "RPAR", "RSQB", "CLOSE_TERM", "CLOSE_REIFIED", "CLOSE_ANNOTATION"}
 
 _SHORT_TEXT = 20_000
+_SURELY_SHALLOW = 16  # characters that could open a level
 
 Prefixes = Mapping[str, str] | None
 Check = Callable[[], None] | None
@@ -76,7 +77,8 @@ def _parse(text: str, start: str, prefixes: Prefixes, base: str | None, check: C
         )
     except UnexpectedInput as error:
         raise unexpected_input(error, text, _parser()) from None
-    _check_nesting(tree)
+    if sum(map(text.count, "{([<!")) > _SURELY_SHALLOW:
+        _check_nesting(tree)
     _Resolver(dict(prefixes or {}), base).resolve(tree)
     return tree
 

@@ -46,7 +46,13 @@ def child(node: Node, *kinds: str) -> Node | None:
 
 
 def descendants(node: Node, *kinds: str) -> Iterator[Node]:
-    return (found for found in node.iter_subtrees_topdown() if found.data in kinds)
+    """In the order of the text."""
+    pending: list[Part] = [node]
+    while pending:
+        if isinstance(part := pending.pop(), Tree):
+            if part.data in kinds:
+                yield part
+            pending += part.children[::-1]
 
 
 def variables(*parts: Part) -> list[str]:

@@ -43,7 +43,7 @@ class Retrainer:
         old, graph = self._live.trained, graph_as_read(self._live.answerer.state)
         say(f"The data has drifted from the model, so a new one is being trained on {len(graph.links):,} links.")
         options = _options_of(old) | {"history": self._learning.history, "device": self._device}
-        whole = [model for model, is_last in trained_apart(graph, [options], lifetime, lambda _: None) if is_last]
+        whole = [model for model, _ in trained_apart(graph, [options], lifetime)]
         if not whole:
             return
         new = replace(whole[0], verdicts=old.verdicts)

@@ -24,23 +24,24 @@ _NICENESS = 10  # queries go first
 
 
 def trained_apart(
-    graph: Graph, runs: list[dict[str, Any]], lifetime: Deadline, show: Callable[[TrainingStatus], None]
+    graph: Graph, runs: list[dict[str, Any]], lifetime: Deadline, show: Callable[[TrainingStatus], None] | None = None
 ) -> Iterator[tuple[Model, bool]]:
     """Each of the `runs` has the options of one `train`. It gives each model, and whether it is the last.
 
+    Only a training whose progress is shown also gives a model before its cones.
     It ends early once the lifetime has passed.
     """
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     with tempfile.TemporaryDirectory() as folder, ours:
-        process = context.Process(target=_train, args=(runs, Path(folder), theirs), daemon=True)
+        process = context.Process(target=_train, args=(runs, Path(folder), theirs, bool(show)), daemon=True)
         with theirs:
             start_apart(process)
         try:
             ours.send(graph)
             while not lifetime.passed:
                 match ours.recv() if ours.poll(0.1) else None:
-                    case TrainingStatus() as status:
+                    case TrainingStatus() as status if show:
                         show(status)
                     case str(message):
                         say(message)
@@ -80,13 +81,13 @@ class _Reporter(Progress):
         self.send((path, is_last))
 
 
-def _train(runs: list[dict[str, Any]], folder: Path, server: Connection) -> None:
+def _train(runs: list[dict[str, Any]], folder: Path, server: Connection, is_awaited: bool) -> None:
     os.nice(_NICENESS)
     threading.Thread(target=_end_with_server, daemon=True).start()
     graph, reporter = server.recv(), _Reporter(folder, server)
     try:
         for options in runs:
-            model = train(graph, progress=reporter, before_cones=reporter.hand_over, **options)
+            model = train(graph, progress=reporter, before_cones=reporter.hand_over if is_awaited else None, **options)
             reporter.hand_over(model, options is runs[-1])
     except QaseError as error:
         reporter.send(error)

@@ -125,14 +125,14 @@ class _Endpoint:
         if not self._settings.is_healthy():
             return JSONResponse({"status": "the store's process has ended"}, 503)
         graph, model = self._live.latest.state.graph, self._live.latest.state.model
-        size = {"triples": self._live.triple_count, "links": len(graph.links), "entities": graph.entity_count}
-        figures = {"graph": size, "drift": self._live.drift(), "model": asdict(model.report)}
         if training := self._live.training:
             about = asdict(training) | {"predicts": bool(model.adapter), "note": training.note(bool(model.adapter))}
             if "ready" in request.query_params:
                 return JSONResponse(
                     {"status": "not ready", "training": about}, 503, {"Retry-After": _SECONDS_UNTIL_RETRY}
                 )
+        size = {"triples": self._live.triple_count, "links": len(graph.links), "entities": graph.entity_count}
+        figures = {"graph": size, "drift": self._live.drift(), "model": asdict(model.report)}
         return JSONResponse({"status": "ok", "training": about if training else None} | figures)
 
 

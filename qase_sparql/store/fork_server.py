@@ -85,29 +85,35 @@ def run_fork_server(pipe: Connection, load: Callable[[], EmbeddedStore]) -> None
         pipe.send((store.prefixes, store.notes))
         size = len(store.quads) if isinstance(store, UpdatableStore) else 0
         while True:
-            if isinstance(doomed := pipe.recv(), list):
-                assert isinstance(store, UpdatableStore)
-                _apply(store, doomed)
-                deleted += sum(change.removed.count("\n") for change in doomed)
-                if deleted > _FEWEST_WORTH_FREEING and 4 * deleted > size:
-                    store, deleted = store.rebuilt(), 0
-                    size = len(store.quads)
-                doomed = None
-            elif doomed:
-                workers.remove(doomed)
-                kill(doomed)
-            else:
-                with Connection(reduction.recv_handle(pipe)) as worker_pipe:
-                    if not (doomed := os.fork()):
-                        try:
-                            pipe.close()
-                            _Worker(worker_pipe, store).run()
-                        finally:
-                            os._exit(0)
-                workers.add(doomed)
-            pipe.send(doomed)
+            new_worker = None
+            match pipe.recv():
+                case list(changes):
+                    assert isinstance(store, UpdatableStore)
+                    _apply(store, changes)
+                    deleted += sum(change.removed.count("\n") for change in changes)
+                    if deleted > _FEWEST_WORTH_FREEING and 4 * deleted > size:
+                        store, deleted = store.rebuilt(), 0
+                        size = len(store.quads)
+                case int(pid):
+                    workers.remove(pid)
+                    kill(pid)
+                case None:
+                    workers.add(new_worker := _fork_worker(pipe, store))
+            pipe.send(new_worker)
     for pid in workers:
         kill(pid)
+
+
+def _fork_worker(pipe: Connection, store: EmbeddedStore) -> int:
+    """The server sends the worker's end of a pipe. Gives the process id."""
+    with Connection(reduction.recv_handle(pipe)) as worker_pipe:
+        if not (pid := os.fork()):
+            try:
+                pipe.close()
+                _Worker(worker_pipe, store).run()
+            finally:
+                os._exit(0)
+    return pid
 
 
 def _apply(store: EmbeddedStore, changes: list[Change]) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -186,9 +186,24 @@ class EngineState:
     def score_as_decimal(self, subject: str, predicate: str, value: str) -> str:
         return decimal(self._unrounded_score(subject, predicate, value), for_store=True)
 
+    def scores_as_decimals(self, subjects: Sequence[str], predicate: str, values: Sequence[str]) -> list[str]:
+        """As `score_as_decimal`, for many links of one predicate."""
+        graph, number, scores = self.graph, self._predicate_number(predicate), np.zeros(len(subjects))
+        sources = np.array([graph.term_ids.get(each, -1) for each in subjects], np.int64)
+        targets = np.array(list(map(graph.term_id, values)), np.int64)
+        if number is not None and len(rows := np.flatnonzero(np.minimum(sources, targets) >= 0)):
+            if (edges := self.links.edges(2 * number)).lacks_entailed:
+                return [
+                    self.score_as_decimal(each, predicate, value) for each, value in zip(subjects, values, strict=True)
+                ]
+            scores[rows] = self.links.scores(edges, sources[rows], 2 * number, targets[rows])
+        return [decimal(score, for_store=True) for score in scores.tolist()]
+
+    def _predicate_number(self, predicate: str) -> int | None:
+        meant = predicate if self.is_link(predicate) else self.graph.meant_predicate(predicate)
+        return self.entailment.predicate_ids.get(meant)
+
     def _unrounded_score(self, subject: str, predicate: str, value: str) -> float:
-        number = self.entailment.predicate_ids.get(
-            predicate if self.is_link(predicate) else self.graph.meant_predicate(predicate)
-        )
+        number = self._predicate_number(predicate)
         source, target = self.graph.term_ids.get(subject, -1), self.graph.term_id(value)
         return 0.0 if number is None or min(source, target) < 0 else self.links.score(source, number, target)

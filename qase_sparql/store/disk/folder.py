@@ -20,7 +20,7 @@ import msgspec
 from msgspec.structs import replace
 
 from qase_sparql.errors import QaseError
-from qase_sparql.store.disk.journal import read_journal
+from qase_sparql.store.disk.journal import journal_size
 from qase_sparql.store.disk.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -108,7 +108,7 @@ class StoreFolder:
             shutil.rmtree(self._folder / found.data, ignore_errors=True)
         if not self._manifest.data and not named:
             raise QaseError(f"{self._folder}: this store is empty. Name a SOURCE to fill it from.")
-        if self._manifest.data and read_journal(self.data / JOURNAL)[0]:
+        if self._manifest.data and journal_size(self.data / JOURNAL):
             self._manifest = replace(self._manifest, was_updated=True)
 
     def _follow(self, named: Named, merge_graphs: bool | None) -> None:

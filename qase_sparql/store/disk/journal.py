@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from zlib import crc32
 
@@ -16,25 +16,31 @@ def _line(content: bytes) -> bytes:
     return b"%08x %s\n" % (crc32(content), content)
 
 
-def read_journal(path: Path) -> tuple[list[Change], int]:
-    """With the bytes that they take. A crash may have cut the last line short, but then it was never acknowledged."""
-    changes, size = list[Change](), 0
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """A crash may have cut the last line short, but then it was never acknowledged."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            if line != _line(content := line[9:-1]):
+            if line != _line(line[9:-1]):
                 if any(later == _line(later[9:-1]) for later in file):
                     raise StoreError(f"{path}, line {number}: the store's journal is damaged, and nothing was changed.")
-                break
-            changes += msgspec.json.decode(content, type=list[Change])
-            size += len(line)
-    return changes, size
+                return
+            yield line
+
+
+def read_journal(path: Path) -> Iterator[Change]:
+    return (change for line in _whole_lines(path) for change in msgspec.json.decode(line[9:-1], type=list[Change]))
+
+
+def journal_size(path: Path) -> int:
+    """The bytes that its changes take."""
+    return sum(map(len, _whole_lines(path)))
 
 
 class Journal:
     """Open for appending."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self.size = path, read_journal(path)[1]
+        self._path, self.size = path, journal_size(path)
 
     def append(self, changes: Sequence[Change]) -> None:
         """All or none. They are on disk when it returns."""

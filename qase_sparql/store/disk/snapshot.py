@@ -45,7 +45,7 @@ def read_data(folder: Path) -> UpdatableStore:
             store.quads.bulk_extend(parse_quads(packed))
         for name in msgspec.json.decode((folder / _NAMED_GRAPHS).read_bytes(), type=list[str]):
             store.quads.add_graph(graph_named(name))
-        for change in read_journal(folder / JOURNAL)[0]:
+        for change in read_journal(folder / JOURNAL):
             store.apply(change)
     except (OSError, EOFError, SyntaxError, zstd.ZstdError, msgspec.DecodeError) as error:
         raise StoreError(f"{folder}: the store's data is damaged, and nothing was changed ({error}).") from None

@@ -13,9 +13,9 @@ from uritools import urijoin
 from qase_sparql.errors import SourceError
 from qase_sparql.store.repair import UNREADABLE, Repairs
 from qase_sparql.store.sources.files import SourceFile, decoded
-from qase_sparql.store.sources.rdfxml import XmlStream
 from qase_sparql.store.terms import quoted
 from qase_sparql.wording import counted, some_of
+lazy from qase_sparql.store.sources.rdfxml import XmlStream
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _LINE_BASED = (ox.RdfFormat.N_TRIPLES, ox.RdfFormat.N_QUADS)
