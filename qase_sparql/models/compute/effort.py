@@ -14,6 +14,7 @@ class Effort:
     """The sizes that training and scoring work with, all scaled by one number."""
 
     share: float = 1  # below 1 for a large graph or a short time
+    rarest_slot: float = 0.002  # an empty slot is passed over if, by one of its entity's traits, it is rarer than this
 
     @classmethod
     def affordable(cls, links: int, core_seconds: float = math.inf, gain: float = 1) -> Effort:
@@ -21,7 +22,7 @@ class Effort:
         # The cost falls with about the root of the share.
         in_time = (_LINKS_A_CORE_SECOND * max(core_seconds, 1) / max(links, 1)) ** 2
         smallness = _LINKS_AT_FULL_EFFORT / max(links, 1)
-        share = min(gain * max(smallness**2, smallness / 2), in_time)
+        share = min(gain * max(smallness**3, smallness / 4), in_time)
         return cls(2 ** (min(round(2 * math.log2(share)), 0) / 2))
 
     @classmethod

@@ -68,7 +68,8 @@ class GraphView:
     def _plausible(self, relation: int, usualness: Floats) -> Bools:
         is_filled = self.graph.adjacency.degrees(np.arange(self.graph.entity_count), relation) > 0
         usual = usualness[:, 0] * np.sqrt(usualness[:, 1])
-        empty = np.flatnonzero(~is_filled & (usualness[:, 0] >= _LEAST_USUAL))
+        is_usual = (usualness[:, 0] >= _LEAST_USUAL) & (usualness[:, 1] >= self.effort.rarest_slot)
+        empty = np.flatnonzero(~is_filled & is_usual)
         most = max(
             _FEWEST_EMPTY + _EMPTY_A_FILLED * int(is_filled.sum()), _EMPTY_IN_ALL // self.graph.link_predicate_count
         )

@@ -23,7 +23,7 @@ from qase_sparql.models.scoring.trust import trust
 
 # A small graph's table goes far down, since all the evidence ranks better than the embedding alone.
 _LOWEST_FLOOR, _LINKS_BELOW_LISTING = 1e-7, 500_000
-_LEAST_EFFORT_FOR_DEPTH = 0.2
+_LEAST_EFFORT_FOR_DEPTH = 0.08
 # A large graph's floor rises, to keep the table within memory.
 _STORED_FOR_USUAL_FLOOR, _MOST_LINKS, _HIGHEST_FLOOR = 500_000, 5_000_000, 0.05
 _REASONS_SHARE = 0.4  # a reason that is worth less than this share of the score does not carry it alone

@@ -52,3 +52,4 @@ class Header(Struct, forbid_unknown_fields=True):
     views: Views = field(default_factory=Views)
     verdicts: tuple[str, ...] = ()
     training_options: dict[str, Any] = field(default_factory=dict)
+    rarest_slot: float = 0  # a model without it learned on every empty slot

@@ -23,6 +23,7 @@ from qase_trainer.scorer.missing import Ranking, highest_ratio, own_ratio, singl
 _HEAVY_LOSS = 0.8  # from this k up, the whole graph's estimate is surer than any one predicate's
 _TRUST_IN_SLOTS = 0.25  # real additions come in bursts, which fill whole slots
 _TRUST_AS_NEWCOMER = 0.1  # a placed entity lacks about this share of the links that its text would give a new one
+_LEAST_EFFORT_AS_NEWCOMER = 0.03  # that second opinion takes a third of the time for scoring
 _LEAST_TRUST = 0.1  # keeps the order of such links where random loss explains the rest
 _HIGHEST_ON_TRUST = 0.6  # about the share of the best guesses that are true in a graph that shows no loss
 _HIGHEST_FOR_AN_EMPTY_SLOT = 0.8  # however strong the rule, some empty slots are true exceptions
@@ -102,7 +103,7 @@ def calibrate(
         random_loss=np.array([loss]),
         confidence_scale=np.array([view.confidence_scale]),
         ceilings=ceilings,
-        as_newcomer_weight=np.array([_TRUST_AS_NEWCOMER]),
+        as_newcomer_weight=np.array([_TRUST_AS_NEWCOMER * (run.effort.share >= _LEAST_EFFORT_AS_NEWCOMER)]),
     )
     return calibration, loss
 

@@ -15,6 +15,7 @@ from qase_trainer.hiding.folds import Fold
 from qase_trainer.runtime.context import TrainingContext
 
 _MOST_EPOCHS = 30  # most graphs level out after about ten
+_LINKS_FOR_FEW_EPOCHS = 500_000
 _VALIDATED_LINKS = 1600  # over all folds
 _PATIENCE, _LEAST_GAIN = 2, 0.002  # it stops after this many epochs that add less than this to the MRR
 _FINAL_EPOCHS = 3  # on all links, to take in the held-out ones without drifting from what the adapter saw
@@ -35,7 +36,7 @@ def embed_folds(
     run: TrainingContext, folds: list[Fold], served: int, may_fit_all: bool, deadline: Deadline
 ) -> list[FoldEmbedding]:
     """For as many folds as time allows. The first `served` make up the model's own, and may go on to all links."""
-    epochs = run.config.embedding.epochs or run.dense_effort.scaled(_MOST_EPOCHS, 10)
+    epochs = run.config.embedding.epochs or run.dense_effort.scaled(_MOST_EPOCHS, _fewest_epochs(run))
     strengths = _STRENGTHS if served == 1 else _STRENGTHS[:1]
     jobs = [(number, strength) for number in range(len(folds)) for strength in strengths]
     advance = run.progress.stage("Learning embeddings", epochs * len(jobs))
@@ -51,6 +52,11 @@ def embed_folds(
 
     found = list(takewhile(bool, (map if run.processes.size > 1 else in_parallel)(embed, range(len(jobs)))))
     return [_mean(found[start : start + len(strengths)]) for start in range(0, len(found), len(strengths))]
+
+
+def _fewest_epochs(run: TrainingContext) -> int:
+    """In a very large graph, the relations and the well-linked entities settle in the first few."""
+    return 10 if len(run.graph.links) < _LINKS_FOR_FEW_EPOCHS else 5
 
 
 def _mean(members: Sequence[FoldEmbedding | None]) -> FoldEmbedding:
