@@ -118,9 +118,7 @@ def _efforts(graph: Graph, settings: Config, device: torch.device, core_seconds:
     """For the search for evidence, and for the dense work."""
     if settings.effort:
         return Effort(settings.effort), Effort(settings.effort)
-    links, has_gpu = len(graph.links), device.type == "cuda"
-    linked = int((graph.adjacency.node_degrees > 0).sum())
-    return Effort.affordable(links, core_seconds), Effort.for_embedding(links, linked, core_seconds, has_gpu)
+    return Effort.affordable(graph, core_seconds), Effort.affordable(graph, core_seconds, device.type == "cuda")
 
 
 def _listed(history: object) -> list[Any]:

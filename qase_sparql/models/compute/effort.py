@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from qase_sparql.graph.graph import Graph
+
 _LINKS_AT_FULL_EFFORT = 45_000  # a larger graph shows its regularities more often, so a narrower search finds them
 _USUAL_DENSITY = 8  # links an entity
 _LINKS_A_CORE_SECOND = 600  # at full effort
@@ -17,20 +19,17 @@ class Effort:
     rarest_slot: float = 0.002  # an empty slot is passed over if, by one of its entity's traits, it is rarer than this
 
     @classmethod
-    def affordable(cls, links: int, core_seconds: float = math.inf, gain: float = 1) -> Effort:
-        """In steps, so that a run that is started again arrives at the same one. `gain` multiplies the usual."""
-        # The cost falls with about the root of the share.
-        in_time = (_LINKS_A_CORE_SECOND * max(core_seconds, 1) / max(links, 1)) ** 2
-        smallness = _LINKS_AT_FULL_EFFORT / max(links, 1)
-        share = min(gain * max(smallness**3, smallness / 4), in_time)
-        return cls(2 ** (min(round(2 * math.log2(share)), 0) / 2))
+    def affordable(cls, graph: Graph, core_seconds: float = math.inf, on_gpu: bool = False) -> Effort:
+        """In steps, so that a run that is started again arrives at the same one.
 
-    @classmethod
-    def for_embedding(cls, links: int, entities: int, core_seconds: float, has_gpu: bool) -> Effort:
-        """A large embedding pays only where entities have many links to learn it from, or on a GPU."""
-        if has_gpu:
-            return cls.affordable(links, core_seconds * _CORES_A_GPU, _CORES_A_GPU)
-        return cls.affordable(links, core_seconds, max(links / max(entities, 1) / _USUAL_DENSITY, 1) ** 3)
+        A dense graph keeps more: its slots have many fair candidates, and its entities many links to embed.
+        """
+        links, speed = max(len(graph.links), 1), _CORES_A_GPU if on_gpu else 1
+        # The cost falls with about the root of the share.
+        in_time = (_LINKS_A_CORE_SECOND * max(speed * core_seconds, 1) / links) ** 2
+        smallness, density = _LINKS_AT_FULL_EFFORT / links, links / max(graph.entity_count, 1) / _USUAL_DENSITY
+        share = min(speed * max(density, 1) ** 4 * max(smallness**3, smallness / 4), in_time)
+        return cls(2 ** (min(round(2 * math.log2(share)), 0) / 2))
 
     def scaled(self, full: int, least: int) -> int:
         """For a size whose cost and worth both rise with it."""

@@ -142,7 +142,7 @@ class ScorerTraining:
         table = scorer.whole_table(self._context("Scoring the missing links", self._deadline))
 
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
-        was_lean = config.effort is None and run.effort.share < Effort.affordable(len(graph.links)).share
+        was_lean = config.effort is None and run.effort.share < Effort.affordable(graph).share
         notes = [_OUT_OF_TIME] * any(run.processes.gathered(was_lean or self._was_hurried or self._deadline.passed))
         ratios = calibration.ratios[:, SINGLY] + calibration.trusted_ratios
         report = validation_report(graph.stated, examples, scores, ratios, held_out, missing_share)
