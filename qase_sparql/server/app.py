@@ -31,6 +31,8 @@ from qase_sparql.store.sources.files import decoded
 
 _MOST_VERDICT_BYTES = 64 << 20
 _SECONDS_UNTIL_RETRY = "5"
+_LONGEST_QUICK = 1000  # characters
+_EXACT, _VARY = Options("exact"), {"Vary": "Accept"}
 _STATUS: dict[type[Exception], int] = {
     NotReadyError: 503,
     QueryTimeoutError: 504,
@@ -69,7 +71,7 @@ class _Endpoint:
         operation = await read_operation(request)
         options = self._settings.defaults
         if path == EXACT:
-            options = replace(options, mode="exact")
+            options = _EXACT
         else:
             options = (replace(options, mode="hybrid") if path == HYBRID else options).updated(operation.options)
         if operation.is_update:
@@ -80,7 +82,23 @@ class _Endpoint:
         # Where the answer need not be standard, a relative IRI is more likely a slip than meant.
         base = _base(request) if is_standard or path == EXACT else None
         accept = request.headers.get("accept", "")
+        may_be_exact = is_standard or options.mode == "exact"
+        if may_be_exact and (response := await self._quick_exact(request, operation, base, accept)):
+            return response
         return await self._limiter.run(request, partial(self._answer, operation, options, is_standard, base, accept))
+
+    async def _quick_exact(self, request: Request, query: Operation, base: str | None, accept: str) -> Response | None:
+        """An idle server starts a short query in this thread, since a change of threads takes longer than most do."""
+        answerer, deadline = self._live.latest, Deadline(self._settings.timeout)
+        if self._limiter.admitted or len(query.text) > _LONGEST_QUICK or not answerer.state.store.starts_at_once:
+            return None
+        plan = answerer.plan(query.text, deadline, base)
+        if plan.asks_for_guesses or (media_type := negotiate(plan.form, accept, query.named_format)).endswith("xml"):
+            return None
+        chunks = answerer.answer(plan, _EXACT, media_type, deadline, query.dataset).chunks
+        if whole := next(chunks):
+            return Response(whole, headers=_VARY, media_type=media_type)
+        return await self._limiter.run(request, partial(response_of, chunks, media_type, _VARY), deadline=deadline)
 
     def _describe(self, request: Request) -> Response:
         media_type, path = negotiate("construct", request.headers.get("accept", ""), ""), request.scope["path"]
@@ -103,7 +121,7 @@ class _Endpoint:
                 first, answerer = answerer, self._live.answerer_for(plan, options)
                 plan = plan if answerer.has_plans_of(first) else answerer.plan(query.text, deadline, base)
             answer = answerer.answer(plan, options, media_type, deadline, query.dataset)
-        response = response_of(answer.chunks, media_type, {"Vary": "Accept"}, deadline)
+        response = response_of(answer.chunks, media_type, _VARY, deadline)
         return with_notes(response, notes + answer.notes)
 
     def allowed_updater(self, request: Request) -> Updater:

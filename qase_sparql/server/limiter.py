@@ -27,11 +27,17 @@ class RequestLimiter:
         self._timeout, self.admitted = timeout, 0
         self._threads = ThreadPoolExecutor(RUNNING_AT_ONCE, "request")
 
-    async def run(self, request: Request, work: Callable[[Deadline], Response], may_abandon: bool = True) -> Response:
+    async def run(
+        self,
+        request: Request,
+        work: Callable[[Deadline], Response],
+        may_abandon: bool = True,
+        deadline: Deadline | None = None,
+    ) -> Response:
         """Without `may_abandon`, the work is waited for even past its deadline: only it knows how an update ended."""
         if self.admitted >= RUNNING_AT_ONCE + WAITING_AT_MOST:
             raise HTTPException(503, "The server is at its capacity. Try again shortly.", {"Retry-After": "1"})
-        deadline = Deadline(self._timeout)
+        deadline = deadline or Deadline(self._timeout)
 
         def checked() -> Response:
             deadline.check()

@@ -19,7 +19,7 @@ from qase_sparql.store.fork_server import MEMORY_A_QUERY, STOP_SIGNALS, Done, Jo
 from qase_sparql.store.updating.versions import Version
 from qase_sparql.store.updating.writer import Outcome, UpdateJob
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS, _AT_ONCE = 0.05, 0.001
 _MOST_FOLLOWED = 2000  # changed quads; each takes memory of the worker's own, which a new worker shares with the rest
 
 
@@ -131,8 +131,14 @@ class Pool:
             self._idle.put(None)
 
     def run(self, job: Job, call: Call, version: Version | None, outcomes: list[Outcome] | None = None) -> Chunks:
-        """On this version of the data, if that can change. An update makes the next version, and gives an outcome."""
-        worker, is_reusable = self._take(call), False
+        """On this version of the data, if that can change. An update makes the next version, and gives an outcome.
+
+        An empty chunk comes before any wait: see `Store.starts_at_once`.
+        """
+        if not (worker := self._ready_worker(version)):
+            yield b""
+            worker = self._take(call)
+        is_reusable = False
         try:
             if worker and worker.has_message(0):  # an idle worker has nothing to say, unless it has died
                 self.fork_server.kill(worker)
@@ -140,8 +146,10 @@ class Pool:
             worker = worker or self.fork_server.fork()
             send(worker.pipe, (worker.version.changes_to(version) if version else [], job))
             worker.version = version or worker.version
+            if not worker.has_message(_AT_ONCE):
+                yield b""
             while not isinstance(message := self._receive(worker, call), Done):
-                yield message
+                yield from (b"", message)
             if message.outcome and outcomes is not None:
                 worker.version = worker.version.followed_by(message.outcome.change)
                 outcomes.append(message.outcome)
@@ -175,6 +183,13 @@ class Pool:
     def retire_worn(self, version: Version) -> None:
         self.retire(lambda worker: worker.is_worn_at(version))
 
+    def _ready_worker(self, version: Version | None) -> _Worker | None:
+        """An idle one that is alive, and has no changes to follow."""
+        with self._idle.mutex:
+            last = self._idle.queue[-1] if self._idle.queue else None
+            is_ready = last and version in (None, last.version) and not last.has_message(0)
+            return self._idle.queue.pop() if is_ready else None
+
     def _take(self, call: Call) -> _Worker | None:
         while True:
             call.deadline.check()
@@ -194,6 +209,8 @@ class Pool:
 
 class WorkerStore(Store):
     """One version of the fork server's data, read by a pool of workers."""
+
+    starts_at_once = True
 
     def __init__(self, pool: Pool, prefixes: Mapping[str, str], version: Version | None = None) -> None:
         self._pool, self._version, self.prefixes = pool, version, prefixes

@@ -76,6 +76,16 @@ def test_model_format_3_with_verdicts():
     assert engine.score(BASE + "t9000", "http://www.w3.org/2004/02/skos/core#broader", BASE + "t103") < 0.01
 
 
+def test_model_format_3_with_fewer_slots_and_no_branch_network():
+    model = HERE / "model-3-slots.safetensors"
+    engine = Engine(GRAPH, model)
+    assert (engine.score(*LINK), engine.model.effort.rarest_slot) == (0.165946, 0.002)
+    assert Model.load(HERE / "model-3.safetensors").effort.rarest_slot == 0
+    assert Engine([GRAPH, store_of(":new :in :g1 .")], model).score(*LINK) == pytest.approx(0.165, abs=0.002)
+    (row,) = engine.query("SELECT ?t { ?t :has :s10 }", method="qase", min_score=0, top_k=1)
+    assert (str(row.t), float(row.qase_score)) == (LINK[0], pytest.approx(0.03794, rel=0.01))
+
+
 def test_a_model_that_an_earlier_version_cached_is_used(tmp_path):
     folder = tmp_path / "qase-sparql" / "0.1.0"
     folder.mkdir(parents=True)
