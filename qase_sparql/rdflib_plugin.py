@@ -118,7 +118,7 @@ def _bind_scores(context: Any, part: Any) -> Iterator[FrozenBindings]:
             return argument in (part._vars or ()) or context[argument] is None
         return type(argument) is rdflib.URIRef
 
-    arguments = dict.get(call, "expr") or ()
+    arguments = list(dict.get(call, "expr") or ())
     if len(arguments) != 3 or not all(map(is_simple, arguments)) or type(arguments[1]) is not rdflib.URIRef:
         raise NotImplementedError
     if not (registration := _registration_for(context.graph)):

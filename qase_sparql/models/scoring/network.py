@@ -66,7 +66,7 @@ class AdapterNetwork(nn.Module):
 
 def rows_at(table: Tensor, places: Tensor) -> Tensor:
     """As `table[places]`, several times faster."""
-    return table.index_select(0, places.ravel()).unflatten(0, places.shape)
+    return table.index_select(0, places.ravel()).view(*places.shape, *table.shape[1:])
 
 
 def unseeing_members(share: int, members: int, count: int) -> list[int]:
