@@ -1,8 +1,6 @@
 """What a server does in the background."""
 
 import contextlib
-import ctypes
-import gc
 import itertools
 import threading
 import time
@@ -13,6 +11,7 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.engine.answering.live import LiveState
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import QaseError
+from qase_sparql.models.compute.memory import give_memory_back
 from qase_sparql.store.base import TSV
 from qase_sparql.store.terms import split_form
 
@@ -70,21 +69,14 @@ class _Paced:
 def following_changes(live: LiveState) -> Iterator[None]:
     def refine(lifetime: Deadline) -> None:
         live.refine(lifetime)
-        _give_memory_back()
+        give_memory_back()
 
-    _give_memory_back()
+    give_memory_back()
     with (
         repeating(0.1, _Paced(live, _PAUSE_TO_CATCH_UP, lambda: live.is_behind, live.catch_up)),
         repeating(0.2, _Paced(live, _PAUSE_FOR_FULL_PASS, lambda: not live.is_refined, refine)),
     ):
         yield
-
-
-def _give_memory_back() -> None:
-    """A full pass frees hundreds of megabytes, which glibc would keep."""
-    gc.collect()
-    with contextlib.suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def warm_up_cones(live: LiveState, lifetime: Deadline) -> None:

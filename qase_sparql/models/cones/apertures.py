@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from qase_sparql.arrays import Floats
 from qase_sparql.graph.adjacency import Adjacency
+from qase_sparql.models.compute.tensors import rows_at
 from qase_sparql.models.cones.branches import Branch, Pairs, combined
 from qase_sparql.models.cones.design import APERTURE_FEATURES, BRANCH_FEATURES
 from qase_sparql.models.cones.queries import FAMILIES, Queries, Shape
@@ -84,7 +85,7 @@ class Apertures(nn.Module):
 
     def forward(self, seen: Observation) -> Tensor:
         shape, nodes = seen.layout
-        own = self.shared + self.families[shape.family] + self.relations[seen.relations[..., 0]]
+        own = self.shared + self.families[shape.family] + rows_at(self.relations, seen.relations[..., 0])
         logits = (seen.features * own).sum(-1)
         if not self._reads_branches:
             return logits
@@ -95,7 +96,9 @@ class Apertures(nn.Module):
         """[pairs, branches]: that each branch holds."""
         own, shared = self.first.split([len(BRANCH_FEATURES), len(APERTURE_FEATURES)])
         hidden = (
-            seen.branch_features @ own + (seen.features @ shared)[..., None, :] + self.branch_relations[seen.relations]
+            seen.branch_features @ own
+            + (seen.features @ shared)[..., None, :]
+            + rows_at(self.branch_relations, seen.relations)
         )
         hidden = functional.silu(functional.silu(hidden) @ self.second)
         return functional.logsigmoid(hidden @ self.last + self.last_bias) * (1 - seen.branch_features[..., 0])

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from qase_sparql.arrays import Floats, Ints, chunks
+from qase_sparql.models.compute.tensors import rows_at
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.affine import adapted
@@ -62,11 +63,6 @@ class AdapterNetwork(nn.Module):
 
     def arrays(self) -> dict[str, Floats]:
         return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
-
-
-def rows_at(table: Tensor, places: Tensor) -> Tensor:
-    """As `table[places]`, several times faster."""
-    return table.index_select(0, places.ravel()).view(*places.shape, *table.shape[1:])
 
 
 def unseeing_members(share: int, members: int, count: int) -> list[int]:

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from qase_sparql.arrays import Bools, Floats, Ints, chunks, joined, rank_in_group
 from qase_sparql.graph.graph import rows_of
+from qase_sparql.models.compute.memory import trim_heap
 from qase_sparql.models.compute.parallel import in_parallel, one_by_one
 from qase_sparql.models.evidence.candidates import Candidates
 from qase_sparql.models.evidence.evidence_set import EvidenceSet
@@ -84,6 +85,7 @@ class LinkScorer:
             if not self._calibration.predicts(predicate) or context.deadline.passed:
                 return None
             scored = self._scored(Candidates.of_predicate(self._evidence, self._columns, predicate), lowest, None, [])
+            trim_heap()
             context.advance()
             return scored
 

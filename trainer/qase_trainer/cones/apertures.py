@@ -22,8 +22,8 @@ _DECAY = 0.1
 
 def fit_apertures(samples: Sequence[Sample], relation_count: int, reads_branches: bool) -> dict[str, Floats] | None:
     """The map to scores is fitted on queries that the rest never saw, or a small sample would make it too sure."""
-    apart = [each.take(each.queries % _ONE_APART_IN == 0) for each in samples]
-    samples = [rest for each in samples if len((rest := each.take(each.queries % _ONE_APART_IN > 0)).hits)]
+    apart = [each.only(each.queries % _ONE_APART_IN == 0) for each in samples]
+    samples = [rest for each in samples if len((rest := each.only(each.queries % _ONE_APART_IN > 0)).hits)]
     if min(sum(int(each.hits.sum()) for each in part) for part in (samples, apart)) < _FEWEST_HITS:
         return None
     apertures = Apertures(relation_count, reads_branches).to(samples[0].hits.device)

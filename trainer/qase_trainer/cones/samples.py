@@ -40,8 +40,11 @@ class Sample(NamedTuple):
         return cls(Observation(parts[0].seen.layout, *seen), *rest)
 
     def take(self, rows: Tensor) -> Sample:
-        seen = Observation(self.seen.layout, *(column[rows] for column in self.seen[1:]))
-        return Sample(seen, *(column[rows] for column in self[1:]))
+        seen = Observation(self.seen.layout, *(column.index_select(0, rows) for column in self.seen[1:]))
+        return Sample(seen, *(column.index_select(0, rows) for column in self[1:]))
+
+    def only(self, is_kept: Tensor) -> Sample:
+        return self.take(is_kept.nonzero()[:, 0])
 
 
 def draw_samples(network: ConeNetwork, run: TrainingContext, fold: Fold, deadline: Deadline) -> list[Sample]:

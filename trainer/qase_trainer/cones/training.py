@@ -11,6 +11,7 @@ from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.compute.device import mixed_precision
 from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.compute.tensors import rows_at
 from qase_sparql.models.cones.design import ConeDesign, Cones
 from qase_sparql.models.cones.network import AnswerSpace, ConeNetwork, GraphBatch
 from qase_sparql.models.cones.queries import Queries
@@ -132,11 +133,7 @@ class ConeTrainer:
         return LOSSES[self._config.loss](space, self._some_answers(answered, answer_ids, first), others)
 
     def _samples(self, ids: Tensor, mask: Tensor) -> Samples:
-        vectors, biases = (
-            table.index_select(0, ids.ravel()).unflatten(0, ids.shape)
-            for table in (self.network.entities, self.network.biases)
-        )
-        return Samples(vectors, biases, mask)
+        return Samples(rows_at(self.network.entities, ids), rows_at(self.network.biases, ids), mask)
 
     def _some_answers(self, owners: Ints, entities: Ints, count: int) -> Samples:
         sizes = np.bincount(owners, minlength=count)[:, None]
@@ -151,7 +148,7 @@ class ConeTrainer:
             return torch.rand(len(space.normals), len(scanned), device=self._device)
         # A cone's mean normal finds much the same entities as its hyperplanes, at a fraction of the cost.
         axes = AnswerSpace(space.normals.mean(2, keepdim=True), space.offsets.mean(2, keepdim=True))
-        return axes.sides(self.network.entities[scanned])[:, :, 0].amax(1) + self.network.biases[scanned]
+        return axes.sides(rows_at(self.network.entities, scanned))[:, :, 0].amax(1) + self.network.biases[scanned]
 
     def _non_answers(self, space: AnswerSpace, owners: Ints, entities: Ints) -> Samples:
         count = len(self.network.entities)

@@ -9,9 +9,10 @@ from torch.nn import functional
 
 from qase_sparql.arrays import Floats, Ints
 from qase_sparql.deadline import Deadline
+from qase_sparql.models.compute.tensors import rows_at
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.calibration import HIDING_KINDS, UNTIL_NEXT_RELEASE
-from qase_sparql.models.scoring.network import AdapterNetwork, rows_at, unseeing_members
+from qase_sparql.models.scoring.network import AdapterNetwork, unseeing_members
 from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.schedule import steps_in_time
 from qase_trainer.scorer.examples import Examples
@@ -122,7 +123,7 @@ def fit_adapter(run: TrainingContext, examples: Examples, columns: Sequence[str]
         torch.from_numpy(array).to(run.device)
         for array in (examples.hiding_kinds + 1, examples.weights, np.where(is_possible, 0, _NEVER).astype(np.float32))
     )
-    most = run.effort.scaled(_STEPS[1], _STEPS[1] // 2)
+    most = run.effort.scaled(_STEPS[1], _STEPS[1] * 3 // 8)
     for _ in fit.steps(int(np.clip(_PASSES * len(labels) // _BATCH, _STEPS[0], most)), deadline):
         rows = fit.draw(pools)
         classes = functional.pad(fit.logits(rows) + rows_at(masks, rows), (1, 0))  # the first is "not held out"

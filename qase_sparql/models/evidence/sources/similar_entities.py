@@ -4,11 +4,13 @@ There is one source of evidence for each way of being alike.
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from qase_sparql.arrays import Floats, Ints, find, or_zero, rank_in_group, run_starts
+from qase_sparql.arrays import Bools, Floats, Ints, find, joined, or_zero, rank_in_group, run_starts
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.evidence.citing import Citer, Explanation
 from qase_sparql.models.evidence.protocol import EvidenceSource, Features, Proposals, SlotEvidence, SourceState
@@ -18,6 +20,7 @@ from qase_sparql.models.text.vectors import Neighbours, Vectors
 
 _SHARPNESS = 3  # a vote weighs this power of the similarity, so that a few close look-alikes outvote many far ones
 _WIDEST_VOTER = 200  # values; one with more would cost much, and single none out
+_SLOTS_AT_ONCE = 4096
 _DOUBT = 0.1  # an imagined voter's weight, so that far look-alikes make a weak reason even if they agree
 _CLOSE = 0.5  # a voter is counted in a reason if it has this share of the nearest one's similarity
 
@@ -92,6 +95,34 @@ def nearest_voters(vectors: Vectors, slots: Slots, effort: Effort) -> Neighbours
     return vectors.nearest(slots.sources, holders, effort.voters, effort)
 
 
+@dataclass(frozen=True)
+class _Ballots:
+    """The open pairs that some voter links to."""
+
+    pairs: Ints  # sorted: see `Slots.keys`
+    votes: Floats
+    agreeing: NDArray[np.int8]  # of the close voters
+    nearest_voter: Floats  # its similarity
+    voters: NDArray[np.int32]  # the nearest two
+
+    @classmethod
+    def of(cls, slots: Slots, neighbours: Neighbours, is_close: Bools) -> _Ballots:
+        owners, voters, similarities = neighbours
+        rows, targets = slots.graph.adjacency.follow(voters, slots.relation)
+        keys = slots.keys(owners[rows], targets)
+        order = np.argsort(keys, kind="stable")  # so each pair's nearest voter comes first
+        starts = run_starts(keys[order])
+        rows, sizes, pairs = rows[order], np.diff(starts, append=len(order)), keys[order[starts]]
+        is_open = slots.is_open(*np.divmod(pairs, slots.graph.entity_count))
+        votes, agreeing = np.add.reduceat(np.column_stack([similarities**_SHARPNESS, is_close])[rows], starts)[
+            is_open
+        ].T
+        starts, sizes = starts[is_open], sizes[is_open]
+        first, second = rows[starts], rows[starts + (sizes > 1)]
+        nearest = np.column_stack([voters[first], np.where((sizes > 1) & is_close[second], voters[second], UNUSED)])
+        return cls(pairs[is_open], votes, agreeing.astype(np.int8), similarities[first], nearest.astype(np.int32))
+
+
 class _LookAlikes(SlotEvidence):
     """Each slot's most similar targets, and the votes of the most similar entities that have the relation."""
 
@@ -109,36 +140,29 @@ class _LookAlikes(SlotEvidence):
         is_close = similarities >= _CLOSE * self._nearest_holder[slots.rows[owners]]
         self._close = np.bincount(slots.rows[owners], is_close, count)
 
-        rows, targets = slots.graph.adjacency.follow(voters, slots.relation)
-        keys = slots.keys(owners[rows], targets)
-        order = np.argsort(keys, kind="stable")  # so each pair's nearest voter comes first
-        starts = run_starts(keys[order])
-        rows, sizes = rows[order], np.diff(starts, append=len(order))
-        sums = np.add.reduceat(np.column_stack([similarities**_SHARPNESS, is_close])[rows], starts)
-        sources, targets = np.divmod(keys[order[starts]], slots.graph.entity_count)
-        is_open = slots.is_open(sources, targets)
-        starts, sizes, self._sources, self._targets = (
-            starts[is_open],
-            sizes[is_open],
-            sources[is_open],
-            targets[is_open],
+        ballots = (
+            _Ballots.of(slots, Neighbours(owners[own], voters[own], similarities[own]), is_close[own])
+            for own in np.split(np.arange(len(owners)), owners.searchsorted(slots.sources[::_SLOTS_AT_ONCE])[1:])
         )
-        self._pairs, (self._votes, self._agreeing) = slots.keys(self._sources, self._targets), sums[is_open].T
-        self._nearest_voter = similarities[rows[starts]]
-        second = rows[starts + (sizes > 1)]
-        has_second = (sizes > 1) & is_close[second]
-        self._voters = np.column_stack([voters[rows[starts]], np.where(has_second, voters[second], UNUSED)])
-        self._shares = self._votes / (self._weight[slots.rows[self._sources]] + 1e-9)
-        self._best_share = slots.highest(self._sources, self._shares)
+        self._pairs, self._votes, self._agreeing, self._nearest_voter, self._voters = vars(
+            joined(list(ballots))
+        ).values()
+        owners = self._owners(slice(None))
+        self._shares = (self._votes / (self._weight[slots.rows[owners]] + 1e-9)).astype(np.float32)
+        self._best_share = slots.highest(owners, self._shares)
+
+    def _owners(self, rows: Ints | slice) -> Ints:
+        return self._pairs[rows] // self._slots.graph.entity_count
 
     def _strengths(self, rows: Ints) -> Floats:
-        return np.asarray(self._votes[rows] / (self._weight[self._slots.rows[self._sources[rows]]] + _DOUBT))
+        return np.asarray(self._votes[rows] / (self._weight[self._slots.rows[self._owners(rows)]] + _DOUBT))
 
     def candidates(self) -> Proposals:
-        top = np.flatnonzero(rank_in_group(self._sources, self._votes) < self._slots.breadth)
+        top = np.flatnonzero(rank_in_group(self._owners(slice(None)), self._votes) < self._slots.breadth)
         sources, targets, similarities = self._similar
         chances = np.append(self._strengths(top), similarities**_SHARPNESS / 4)
-        return Proposals(np.append(self._sources[top], sources), np.append(self._targets[top], targets), chances)
+        owners, voted = np.divmod(self._pairs[top], self._slots.graph.entity_count)
+        return Proposals(np.append(owners, sources), np.append(voted, targets), chances)
 
     def features(self, sources: Ints, targets: Ints) -> Features:
         slots, keys = self._slots.rows[sources], self._slots.keys(sources, targets)
