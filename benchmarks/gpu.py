@@ -22,6 +22,7 @@ from qase_sparql.models.compute.device import choose_device
 from qase_sparql.store.sources import load
 from qase_trainer import train
 
+TESTS = "tests/trainer/test_training.py", "tests/models/test_device_vectors.py"
 RANK, BATCH, WEIGHT, RATE = 1000, 1000, 0.05, 0.1
 LEAST_GAIN, PATIENCE = 0.001, 5
 
@@ -88,7 +89,7 @@ def main():
         sys.exit(str(error))
     if device.type == "cuda":
         print(torch.cuda.get_device_name())
-        tests = [sys.executable, "-m", "pytest", "tests/trainer/test_training.py", "-k", "gpu"]
+        tests = [sys.executable, "-m", "pytest", *TESTS, "-k", "gpu or cuda"]
         subprocess.run(tests, cwd=Path(__file__).parents[1], check=True)
     print_header("training", "seconds", "MRR")
     print("| plain ComplEx-N3 | {:.0f} | {:.3f} |".format(*plain_complex(arguments.name, device)), flush=True)

@@ -7,6 +7,7 @@ loading and validation.
 import argparse
 import copy
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -14,13 +15,14 @@ import numpy as np
 import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx, RotatE
-from pykeen.nn.init import xavier_normal_
 from pykeen.predict import predict_target
-from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
+from pykeen.training import SLCWATrainingLoop, SymmetricLCWATrainingLoop
 from pykeen.triples import TriplesFactory
+from torch.nn import functional
+from torch.utils.data import DataLoader, TensorDataset
 
 LEAST_GAIN = 0.003
-PATIENCE = 2
+PATIENCE = 3
 
 
 def default_rotate(triples, _):
@@ -28,25 +30,41 @@ def default_rotate(triples, _):
     return model, SLCWATrainingLoop(model=model, triples_factory=triples), {"batch_size": 256}, 10
 
 
+class OneVersusAll(SymmetricLCWATrainingLoop):
+    """The loss of Lacroix et al. 2018, which the published figures use.
+
+    PyKEEN's own loops weigh each question alike, not each triple, and its regulariser takes in every entity in every
+    step. That reaches an MRR of only 0.375 on codex-s.
+    """
+
+    weight = 0
+
+    def _process_batch(self, batch, start, stop, **_):
+        triples, model = batch[0][start:stop], self.model
+        entities, relations = model.entity_representations[0](), model.relation_representations[0]()
+        sources, steps, targets = entities[triples[:, 0]], relations[triples[:, 1]], entities[triples[:, 2]]
+        # The same scores as `model.score_t` gives, as one product of real matrices, which is faster.
+        scores = torch.view_as_real(sources * steps).flatten(1) @ torch.view_as_real(entities).flatten(1).T
+        penalty = sum(torch.view_as_real(each).square().sum(2).pow(1.5).sum() for each in (sources, steps, targets))
+        return functional.cross_entropy(scores, triples[:, 2]) + self.weight * penalty / len(triples)
+
+    def _create_training_data_loader(self, triples_factory, sampler, **options):
+        both_ways = triples_factory._add_inverse_triples_if_necessary(triples_factory.mapped_triples)
+        return DataLoader(TensorDataset(both_ways), **options)
+
+
 def tuned_complex(triples, settings):
     """1-vs-all with inverse triples, N3 and Adagrad, from a small start."""
-    model = ComplEx(
-        triples_factory=triples,
-        embedding_dim=settings.rank,
-        loss="crossentropy",
-        entity_initializer=xavier_normal_,
-        relation_initializer=xavier_normal_,
-        regularizer="powersum",
-        regularizer_kwargs={"weight": settings.weight, "p": 3},
-        random_seed=0,
-    )
+    start = {"entity_initializer": _small, "relation_initializer": _small}
+    model = ComplEx(triples_factory=triples, embedding_dim=settings.rank, regularizer=None, random_seed=0, **start)
     optimiser = torch.optim.Adagrad(model.parameters(), lr=settings.rate)
-    return (
-        model,
-        LCWATrainingLoop(model=model, triples_factory=triples, optimizer=optimiser),
-        {"batch_size": settings.batch},
-        1,
-    )
+    loop = OneVersusAll(model=model, triples_factory=triples, optimizer=optimiser)
+    loop.weight = settings.weight
+    return model, loop, {"batch_size": settings.batch}, 1
+
+
+def _small(weights):
+    return torch.nn.init.normal_(weights, std=1e-3)
 
 
 def mrr(model, triples, known):
@@ -90,7 +108,8 @@ def main():
             train, num_epochs=epochs, continue_training=epochs > stride, use_tqdm=False, pin_memory=False, **options
         )
         seconds, waited = seconds + time.perf_counter() - start, waited + 1
-        if (quality := mrr(model, valid, [train.mapped_triples])) > best["valid"] + LEAST_GAIN:
+        print(epochs, seconds, quality := mrr(model, valid, [train.mapped_triples]), file=sys.stderr)
+        if quality > best["valid"] + LEAST_GAIN:
             best, waited = {"valid": quality, "seconds": seconds, "epochs": epochs}, 0
             weights = copy.deepcopy(model.state_dict())
     model.load_state_dict(weights)

@@ -1,7 +1,8 @@
 """Filtered MRR through the product's grammar and engine: of single links, and of the 14 shapes of query.
 
 The model is trained on `train` and calibrated on `valid`. Links are ranked with `train` alone in the store.
-Queries are answered with `train` and `valid` in it, so that their easy answers are the stored ones.
+Queries are answered twice: with `train` and `valid` stored, so that their easy answers are the stored ones, and by the
+published protocol, with `train` alone.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from qase_sparql.engine.planning.options import Options
 from qase_sparql.engine.state.engine_state import EngineState
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.models.compute.device import choose_device
+from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.refresh.refresher import ModelRefresher
 from qase_sparql.store.sources import load
 from qase_trainer.evaluation.cases import read_cases
@@ -76,16 +78,21 @@ def link_mrr(model, stored, also_true, tested, most=math.inf):
     return total / min(most, len(questions))
 
 
-def query_mrr(model, name, most):
-    answerer, shapes = answerer_for(model, split(name, "train", "valid")), defaultdict(list)
+def query_mrr(model, name, most, parts):
+    answerer, shapes = answerer_for(model, split(name, *parts)), defaultdict(list)
+    whole = load(split(name, "train", "valid")).quads
+
+    def mrr(case):
+        easy = {str(row[0]) for row in whole.query(case.sparql)}.difference(case.missing)
+        scores = ranked(answerer, case.sparql, {*case.missing, *(() if "valid" in parts else easy)})
+        return rank_metrics({term: score for term, score in scores.items() if term not in easy}, case.missing)["mrr"]
+
     for case in read_cases(data_file(f"benchmarks/{name}/test-queries.jsonl.gz")):
         shapes[case.shape].append(case)
     means = {}
     for shape, cases in shapes.items():
         sample = random.Random(0).sample(cases, min(most, len(cases)))
-        means[shape] = 100 * np.mean(
-            [rank_metrics(ranked(answerer, case.sparql, case.missing), case.missing)["mrr"] for case in sample]
-        )
+        means[shape] = 100 * np.mean(list(map(mrr, sample)))
     positive, negation = (
         np.mean([mean for shape, mean in means.items() if ("n" in shape) == wanted]) for wanted in (False, True)
     )
@@ -103,7 +110,9 @@ def trained_models(name, arguments):
             print(f"  {time.perf_counter() - start:5.0f} s  {description}", flush=True)
             return super().stage(description, steps)
 
-    run = TrainingContext(graph, read_config(arguments.config), choose_device("auto"), 0, Timed())
+    config = read_config(arguments.config)
+    effort = Effort(config.effort) if config.effort else Effort.affordable(graph)
+    run = TrainingContext(graph, config, choose_device("auto"), 0, Timed(), effort, dense_effort=effort)
     training = ScorerTraining(run, graph.links_from(read_graph(load(split(name, "valid")))), None, Deadline(2400))
     model = training.run().model
     print(f"{name}: trained in {time.perf_counter() - start:.0f} s", flush=True)
@@ -136,7 +145,9 @@ def main():
                 parts = (split(name, part) for part in ("train", "valid", "valid" if arguments.valid else "test"))
                 print(f"{name}, {title}: link MRR {link_mrr(model, *parts, arguments.links):.3f}", flush=True)
             if not arguments.valid and data_file(f"benchmarks/{name}/test-queries.jsonl.gz").exists():
-                print(f"{name}, {title}:", query_mrr(model, name, arguments.queries), flush=True)
+                for parts in (("train", "valid"), ("train",)) if arguments.queries else ():
+                    figures = query_mrr(model, name, arguments.queries, parts)
+                    print(f"{name}, {title}, {' and '.join(parts)} stored: {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from pykeen_peer import default_rotate, tuned_complex
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 VOTERS = 20
-COMPLEX = SimpleNamespace(rank=128, weight=0.05, rate=0.3, batch=256)  # the best on music
+COMPLEX = SimpleNamespace(rank=128, weight=0.05, rate=0.1, batch=1000)  # as on music
 
 
 def text_vote(release):

@@ -2,11 +2,11 @@
 
 import argparse
 import subprocess
-import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import hops
 import numpy as np
 import queries
 import scale
@@ -14,12 +14,19 @@ import training
 from data import COMMAND, data_file, run_measured
 from timing import print_header
 
-PEERS = ["pykeen==1.11.1", "rdflib-endpoint[cli,oxigraph]==0.6.3", "oxigraph==0.5.13"]
+PEERS = [
+    "pykeen==1.11.1",
+    "dicee==0.3.3",
+    "pyarrow<18",
+    "matplotlib",
+    "rdflib-endpoint[cli,oxigraph]==0.6.3",
+    "oxigraph==0.5.14",
+]
 
 
-def installed_peers(folder: Path) -> Path:
+def installed_peers(folder: Path, python: str) -> Path:
     if not (folder / "bin" / "rdflib-endpoint").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "venv", folder], check=True)
         torch = f"torch=={version('torch').partition('+')[0]}"
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", torch, *PEERS], check=True)
     return folder.resolve() / "bin"
@@ -54,8 +61,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="their environment, made if it is not there")
     parser.add_argument("--links", type=int, nargs="*", default=[], help="also generated graphs of these sizes")
+    parser.add_argument("--python", default="python3.11", help="for the peers: dicee needs 3.11 or 3.12")
     arguments = parser.parse_args()
-    peers = installed_peers(arguments.peers)
+    peers = installed_peers(arguments.peers, arguments.python)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "music.qase"
         seconds, _ = run_measured([*COMMAND, "train", data_file("graphs/music.ttl.gz"), "--output", model])
@@ -64,6 +72,7 @@ def main() -> None:
     print_header("graph", "training", "seconds", "MRR")
     pykeen = {name: training.compare(peers, name) for name in training.TUNED}
     print_ratios(times, pykeen["music"])
+    hops.compare_on(peers, "codex-s")
     if arguments.links:
         scale.measure_all(arguments.links)
 

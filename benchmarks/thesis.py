@@ -119,6 +119,11 @@ def measure(name, arguments):
         print_row(name, title, f1_by_shape(own, [found[case.sparql] for case in own]))
     print_row(name, "cqd-a, auto", f1_by_shape(cases, answers(testing, cases, "cqd-a", "auto")))
 
+    bare = replace(run, config=read_config({"cones": {"steps": arguments.steps, "branch_network": False}}))
+    model = replace(trained.model, cones=train_cones(bare, *trained.first_fold, Deadline()))
+    found = answers(answerer_for(model, files + split(name, "valid")), relaxed, "qase", "auto")
+    print_row(name, "qase, auto, without the branch network", f1_by_shape(relaxed, found))
+
     for title, settings in VARIANTS.items() if name in arguments.variants else ():
         short = replace(run, config=read_config({"cones": settings | {"steps": arguments.short_steps}}))
         model = replace(trained.model, cones=train_cones(short, *trained.first_fold, Deadline()))
@@ -131,7 +136,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["aifb", "mutag"])
     parser.add_argument("--queries", type=int, default=1000, help="the most test queries of each shape")
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, help="of the cones; by default as in `train`")
     parser.add_argument("--short-steps", type=int, default=150)
     parser.add_argument("--variants", nargs="*", default=["aifb"], help="the graphs to give the short runs for")
     arguments = parser.parse_args()

@@ -14,14 +14,12 @@ from ranking import link_mrr, split
 from qase_sparql.store.sources import load
 from qase_trainer import train
 
-LIMITS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20)
-# The best of those that were tried on each graph's validation links. On codex-s, a quicker one came close.
+LIMITS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30)
+# The published best for codex-s (Chen et al. 2021) is rank 1,000 at a rate of 0.01 for 500 epochs: hours on two cores.
+# This keeps its loss, weight and batch, with the higher rate of their grid and a lower rank, which suits a race.
 TUNED = {
-    "music": {"ComplEx, tuned": ["--rank=128", "--weight=0.05", "--rate=0.3"]},
-    "codex-s": {
-        "ComplEx, tuned": ["--rank=128", "--weight=0.03", "--rate=0.1", "--batch=128"],
-        "ComplEx, tuned for time": ["--rank=64", "--weight=0.01", "--rate=0.5"],
-    },
+    "music": {"ComplEx-N3": ["--rank=128", "--weight=0.05", "--rate=0.1", "--batch=1000"]},
+    "codex-s": {"ComplEx-N3": ["--rank=256", "--weight=0.01", "--rate=0.1", "--batch=1000"]},
 }
 
 
