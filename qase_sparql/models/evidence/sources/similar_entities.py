@@ -152,7 +152,7 @@ class _LookAlikes(SlotEvidence):
         self._best_share = slots.highest(owners, self._shares)
 
     def _owners(self, rows: Ints | slice) -> Ints:
-        return self._pairs[rows] // self._slots.graph.entity_count
+        return np.asarray(self._pairs[rows] // self._slots.graph.entity_count)
 
     def _strengths(self, rows: Ints) -> Floats:
         return np.asarray(self._votes[rows] / (self._weight[self._slots.rows[self._owners(rows)]] + _DOUBT))
