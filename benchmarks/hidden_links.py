@@ -42,7 +42,7 @@ def measure(name: str, share: float, seed: int, folder: Path) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphs", nargs="+", default=["music", "aifb", "ck25", "edam", "codex-s"])
-    parser.add_argument("--shares", nargs="+", type=float, default=[0.1, 0.3, 0.02])
+    parser.add_argument("--shares", nargs="+", type=float, default=[0.1, 0.02])
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     line = "| {:.0%} | {} | {:.0f} | {:.0f} | {:.2f} | {:.2f} | {:.3f} | {:.0f} | {:.0f} |"

@@ -1,8 +1,7 @@
 """Filtered MRR through the product's grammar and engine: of single links, and of the 14 shapes of query.
 
 The model is trained on `train` and calibrated on `valid`. Links are ranked with `train` alone in the store.
-Queries are answered twice: with `train` and `valid` stored, so that their easy answers are the stored ones, and by the
-published protocol, with `train` alone.
+So are queries, as in the published protocol: their easy answers, from `train` and `valid`, are no rivals.
 """
 
 import argparse
@@ -78,13 +77,13 @@ def link_mrr(model, stored, also_true, tested, most=math.inf):
     return total / min(most, len(questions))
 
 
-def query_mrr(model, name, most, parts):
-    answerer, shapes = answerer_for(model, split(name, *parts)), defaultdict(list)
+def query_mrr(model, name, most):
+    answerer, shapes = answerer_for(model, split(name, "train")), defaultdict(list)
     whole = load(split(name, "train", "valid")).quads
 
     def mrr(case):
         easy = {str(row[0]) for row in whole.query(case.sparql)}.difference(case.missing)
-        scores = ranked(answerer, case.sparql, {*case.missing, *(() if "valid" in parts else easy)})
+        scores = ranked(answerer, case.sparql, {*case.missing, *easy})
         return rank_metrics({term: score for term, score in scores.items() if term not in easy}, case.missing)["mrr"]
 
     for case in read_cases(data_file(f"benchmarks/{name}/test-queries.jsonl.gz")):
@@ -144,10 +143,9 @@ def main():
             if arguments.links:
                 parts = (split(name, part) for part in ("train", "valid", "valid" if arguments.valid else "test"))
                 print(f"{name}, {title}: link MRR {link_mrr(model, *parts, arguments.links):.3f}", flush=True)
-            if not arguments.valid and data_file(f"benchmarks/{name}/test-queries.jsonl.gz").exists():
-                for parts in (("train", "valid"), ("train",)) if arguments.queries else ():
-                    figures = query_mrr(model, name, arguments.queries, parts)
-                    print(f"{name}, {title}, {' and '.join(parts)} stored: {figures}", flush=True)
+            has_queries = data_file(f"benchmarks/{name}/test-queries.jsonl.gz").exists()
+            if arguments.queries and has_queries and not arguments.valid:
+                print(f"{name}, {title}:", query_mrr(model, name, arguments.queries), flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ PEERS = [
     "pyarrow<18",
     "matplotlib",
     "rdflib-endpoint[cli,oxigraph]==0.6.3",
-    "oxigraph==0.5.14",
+    "oxigraph==0.5.13",
 ]
 
 

@@ -8,10 +8,12 @@ import pytest
 import torch
 
 from qase_sparql import Engine, Model, QaseError
+from qase_sparql.deadline import Deadline
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 from qase_trainer import train
 from qase_trainer.runtime.config import read_config
+from qase_trainer.runtime.progress import Progress
 from qase_trainer.scorer import examples
 from tests.conftest import CATALOGUE, LEFT_OUT
 from tests.handmade import store_of
@@ -99,6 +101,22 @@ def test_a_low_effort_and_a_sample_of_the_examples_still_give_scores_that_hold(l
     changed = Engine([CATALOGUE, store_of(":a :b 1 .")], tmp_path / "model")
     assert changed.model.effort.share == 0.03
     assert len(links_of(changed.suggest()).keys() & found) >= 0.95 * len(found)
+
+
+def test_a_predicate_that_time_does_not_reach_is_still_ranked(monkeypatch):
+    class OutOfTimeAtTheScores(Progress):
+        def stage(self, description, steps):
+            if description == "Scoring the missing links":
+                monkeypatch.setattr(Deadline, "passed", True)
+            return super().stage(description, steps)
+
+    config = {"effort": 0.02, "embedding": {"folds": 1}}
+    model = train(CATALOGUE, method="cqd-a", config=config, progress=OutOfTimeAtTheScores())
+    monkeypatch.undo()
+    assert (len(model.table.scores), "time limit" in model.report.notes[0]) == (0, True)
+    rows = list(Engine(CATALOGUE, model).query("SELECT ?t { :Ledger_Worker :ownedBy ?t }", min_score=0, top_k=5))
+    assert any(row.t.endswith("Ledger_Team") for row in rows)
+    assert all(row.qase_score.value < 0.001 for row in rows)
 
 
 def test_the_time_limit_is_kept_and_told():

@@ -7,7 +7,7 @@ from qase_sparql.graph.graph import Graph
 
 _LINKS_AT_FULL_EFFORT = 45_000  # a larger graph shows its regularities more often, so a narrower search finds them
 _USUAL_DENSITY = 8  # links an entity
-_LINKS_A_CORE_SECOND = 600  # at full effort
+_LINKS_A_CORE_SECOND = 300  # at full effort
 _CORES_A_GPU = 32  # for dense work; a cautious guess
 
 

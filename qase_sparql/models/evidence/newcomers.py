@@ -21,7 +21,7 @@ class NewcomerCandidates:
         self, evidence: EvidenceSet, columns: Sequence[str], relation: int, newcomers: Ints, may_be_target: Bools
     ) -> None:
         view, self.relation = evidence.view, relation
-        slots, opposite = view.both_ends(relation // 2)[:: -1 if relation % 2 else 1]
+        slots, opposite = view.both_ends(relation // 2, rare_too=True)[:: -1 if relation % 2 else 1]
         usual = view.kinds.mean(slots.degrees > 0)
         asked = newcomers[(usual[newcomers] >= _LEAST_USUAL) & (slots.degrees[newcomers] == 0)]
         # A leaf can become a parent, so any entity of a fitting kind is a target.

@@ -55,20 +55,21 @@ class GraphView:
     def kinds(self) -> Kinds:
         return Kinds(self.graph, namespaces(self.graph), self.is_deprecated)
 
-    def both_ends(self, predicate: int) -> tuple[Slots, Slots]:
+    def both_ends(self, predicate: int, rare_too: bool = False) -> tuple[Slots, Slots]:
         """The predicate's plausible slots, from the subject's end and from the object's."""
         relations, breadth = (2 * predicate, 2 * predicate + 1), self.effort.candidates_a_slot
         usualness = [self.traits.usualness(relation) for relation in relations]
-        subjects, objects = map(self._plausible, relations, usualness, strict=True)
+        rarest = 0 if rare_too else self.effort.rarest_slot
+        subjects, objects = (self._plausible(*each, rarest) for each in zip(relations, usualness, strict=True))
         return (
             Slots(self.graph, relations[0], subjects, objects, np.flatnonzero(subjects), usualness[0], breadth),
             Slots(self.graph, relations[1], objects, subjects, np.flatnonzero(objects), usualness[1], breadth),
         )
 
-    def _plausible(self, relation: int, usualness: Floats) -> Bools:
+    def _plausible(self, relation: int, usualness: Floats, rarest: float) -> Bools:
         is_filled = self.graph.adjacency.degrees(np.arange(self.graph.entity_count), relation) > 0
         usual = usualness[:, 0] * np.sqrt(usualness[:, 1])
-        is_usual = (usualness[:, 0] >= _LEAST_USUAL) & (usualness[:, 1] >= self.effort.rarest_slot)
+        is_usual = (usualness[:, 0] >= _LEAST_USUAL) & (usualness[:, 1] >= rarest)
         empty = np.flatnonzero(~is_filled & is_usual)
         most = max(
             _FEWEST_EMPTY + _EMPTY_A_FILLED * int(is_filled.sum()), _EMPTY_IN_ALL // self.graph.link_predicate_count

@@ -74,7 +74,7 @@ class LinkScorer:
         self._columns = weights.columns + (self._second_opinion.columns if self._second_opinion else ())
 
     def whole_table(self, context: FitContext) -> LinkTable:
-        """The largest predicates go first. Any that time does not reach get no predictions."""
+        """The largest predicates go first. Any that time does not reach are only ranked, by the embedding."""
         graph = self._view.graph
         table = LinkTable.empty(graph.link_predicate_count)
         usual = min(LEAST_WORTH_LISTING * max(len(graph.links) / _STORED_FOR_USUAL_FLOOR, 1), _HIGHEST_FLOOR)
@@ -95,6 +95,10 @@ class LinkScorer:
         found = {
             predicate: own for predicate, own in zip(by_size, context.share_out(score, by_size), strict=True) if own
         }
+        for predicate in filter(self._calibration.predicts, set(by_size) - found.keys()):
+            table.tail_offsets[predicate] = self._mean_embedding_score(
+                graph.links_of(predicate)[:_LINKS_NEAR_THE_FLOOR]
+            )
         if not found:
             return table
         scored = joined(list(found.values()))
@@ -103,7 +107,7 @@ class LinkScorer:
             min(_highest_left_out(scored.scores, _LINKS_BELOW_LISTING), usual),
             min(_highest_left_out(scored.scores, _MOST_LINKS), _HIGHEST_FLOOR),
         )
-        table.tail_offsets[list(found)] = [self._tail_offset(predicate, own, floor) for predicate, own in found.items()]
+        table.tail_offsets[list(found)] = [self._tail_offset(own, floor) for own in found.values()]
         return replace(table, floor=floor).extended(**vars(scored.only(scored.scores >= floor)))
 
     def rescored_around(self, table: LinkTable, focus: Mapping[int, Ints]) -> LinkTable:
@@ -150,14 +154,16 @@ class LinkScorer:
         logits = self._adapter.logits(links, own)
         return self._calibration.scores(logits, predicate, trusted, as_newcomer)
 
-    def _tail_offset(self, predicate: int, scored: _Scored, floor: float) -> float:
+    def _tail_offset(self, scored: _Scored, floor: float) -> float:
         """The embedding's score of a link at the floor."""
         near = scored.links[np.argsort(np.abs(np.log(scored.scores / floor)), kind="stable")[:_LINKS_NEAR_THE_FLOOR]]
-        return (
-            float(self._view.embedding.two_way_scores(near[:, 0], 2 * predicate, near[:, 2]).mean())
-            if len(near)
-            else 0.0
-        )
+        return self._mean_embedding_score(near)
+
+    def _mean_embedding_score(self, links: Ints) -> float:
+        """Of links of one predicate."""
+        if not len(links):
+            return 0.0
+        return float(self._view.embedding.two_way_scores(links[:, 0], 2 * int(links[0, 1]), links[:, 2]).mean())
 
 
 def _highest_left_out(scores: Floats, count: int) -> float:

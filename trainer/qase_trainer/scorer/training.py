@@ -10,6 +10,7 @@ from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.evidence.evidence_set import EvidenceSet, placed_columns, sources_of, usable_sources
 from qase_sparql.models.evidence.protocol import FitContext
+from qase_sparql.models.evidence.sources import QUICK_SOURCES
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.model import Model
 from qase_sparql.models.report import recounted
@@ -32,8 +33,9 @@ from qase_trainer.scorer.summary import validation_report
 _FEWEST_LINKS = 100  # fewer leave too few to hide
 _FEWEST_HITS = 20  # hidden links found again, below which no odds can be measured
 # Under a time limit, each stage's share of the time that is left. Scoring comes last, and must not be starved.
-_TIME_FOR_EMBEDDINGS, _TIME_FOR_EXAMPLES, _TIME_FOR_ADAPTER, _TIME_FOR_RULES = 0.3, 0.45, 0.25, 0.5
+_TIME_FOR_EMBEDDINGS, _TIME_FOR_EXAMPLES, _TIME_FOR_ADAPTER, _TIME_FOR_RULES = 0.35, 0.45, 0.25, 0.5
 _TIME_FOR_NEWCOMERS = 0.2
+_LEAST_EFFORT_FOR_TEXT = 0.25  # if time allows less, it goes to the links, so that every predicate gets its turn
 _CONFIDENCE_POWER = 0.7  # rules of several steps lose their bodies too, so confidence falls by less than the links do
 _OUT_OF_TIME = "The time limit cut training short, so there may be fewer predictions than there could be."
 
@@ -57,7 +59,10 @@ class ScorerTraining:
         self._folds = random_folds(run.graph, folds, random) if holdout is None else [given_fold(run.graph, holdout)]
         self._random_fold_count = len(self._folds)
         self._folds += [fold for step in run.history if len((fold := step.as_fold()).hidden[UNTIL_NEXT_RELEASE])]
-        self._sources = usable_sources(self._context("Starting", deadline))
+        self._is_lean = run.config.effort is None and run.effort.share < Effort.affordable(run.graph).share
+        self._reads_text = not (self._is_lean and run.effort.share < _LEAST_EFFORT_FOR_TEXT)
+        usable = usable_sources(self._context("Starting", deadline))
+        self._sources = usable if self._reads_text else [name for name in usable if name in QUICK_SOURCES]
         self._columns = placed_columns(self._sources)
         self._was_hurried = False
 
@@ -130,11 +135,9 @@ class ScorerTraining:
             "Learning to place new entities", self._deadline.share(_TIME_FOR_NEWCOMERS), round_count(run)
         )
         learnable = replace(view, graph=view.counted_graph, embedded_links=None, counted_links=None, confidence_scale=1)
-        is_widened = config.adapter.kind == "widened"
-        for_newcomers, figures = (is_widened and train_placement(run, learnable, self._sources, context)) or (
-            None,
-            None,
-        )
+        places_newcomers = config.adapter.kind == "widened" and self._reads_text
+        placement = train_placement(run, learnable, self._sources, context) if places_newcomers else None
+        for_newcomers, figures = placement or (None, None)
         evidence = EvidenceSet.fit(
             view, self._context("Finding rules", self._deadline.share(_TIME_FOR_RULES)), self._sources
         )
@@ -142,8 +145,9 @@ class ScorerTraining:
         table = scorer.whole_table(self._context("Scoring the missing links", self._deadline))
 
         scores = calibration.scores(fitted.unseen_logits, examples.links[:, 1])
-        was_lean = config.effort is None and run.effort.share < Effort.affordable(graph).share
-        notes = [_OUT_OF_TIME] * any(run.processes.gathered(was_lean or self._was_hurried or self._deadline.passed))
+        notes = [_OUT_OF_TIME] * any(
+            run.processes.gathered(self._is_lean or self._was_hurried or self._deadline.passed)
+        )
         ratios = calibration.ratios[:, SINGLY] + calibration.trusted_ratios
         report = validation_report(graph.stated, examples, scores, ratios, held_out, missing_share)
         model = replace(

@@ -19,3 +19,4 @@ _ALL: list[type[EvidenceSource]] = [
     *(TextRegression, MeaningRegression),
 ]
 SOURCES = {source.name: source for source in _ALL}
+QUICK_SOURCES = {source.name for source in (EmbeddingSource, PathRuleSource, ConstantRuleSource, SlotStatistics)}
