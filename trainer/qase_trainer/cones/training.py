@@ -25,7 +25,6 @@ from qase_trainer.sampling import SHAPES, Answers, QuerySampler
 
 _ANSWERS_A_QUERY = 12  # a sample, so that a wide query costs no more than a narrow one
 _NON_ANSWERS_A_QUERY = 24  # the hardest ones, which are those that shape a cone
-_SPARED = 3  # harder still, and passed over: a missing answer is most often one of these
 _SCANNED_ENTITIES = 6000  # among which they are looked for
 _BATCHES_A_DRAW = 50  # sampling queries has a fixed cost, which many batches share
 _SCANNED_IN_ALL = 500_000_000  # numbers of the entities' vectors, which bounds the time on a large graph
@@ -159,6 +158,5 @@ class ConeTrainer:
         hardness = self._hardness(space, ids)
         seen = columns[entities] >= 0
         hardness[owners[seen], columns[entities[seen]]] = -torch.inf
-        hardest = hardness.topk(min(_SPARED + _NON_ANSWERS_A_QUERY, len(scanned)))
-        values, places = (each[:, -_NON_ANSWERS_A_QUERY:] for each in hardest)
+        values, places = hardness.topk(min(_NON_ANSWERS_A_QUERY, len(scanned)), sorted=False)
         return self._samples(ids[places], values.isfinite())
