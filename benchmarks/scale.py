@@ -55,5 +55,5 @@ def measure_all(sizes: list[int]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("links", type=int, nargs="*", default=[100_000, 1_000_000, 10_000_000])
+    parser.add_argument("links", type=int, nargs="*", default=[100_000, 1_000_000])
     measure_all(parser.parse_args().links)
