@@ -78,7 +78,7 @@ def measure(links: int, folder: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("links", type=int, nargs="*", default=[5000, 200_000])
+    parser.add_argument("links", type=int, nargs="*", default=[5000, 100_000])
     sizes, columns = parser.parse_args().links, []
     for links in sizes:
         with tempfile.TemporaryDirectory() as folder:

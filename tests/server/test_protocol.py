@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import httpx
@@ -14,6 +15,7 @@ import rdflib
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper import JSON, SPARQLWrapper
 
+from qase_sparql import Model
 from tests.conftest import CATALOGUE, ROOT
 from tests.running import Server, mock_server, run, wait_until
 
@@ -141,7 +143,9 @@ def test_work_stops_when_the_client_hangs_up(server):
     wait_until(lambda: "qase_requests_in_progress 0.0" in server.get("/metrics").text, seconds=10)
 
 
-def test_no_query_takes_it_down_and_sigterm_drains(model_file):
+def test_no_query_takes_it_down_and_sigterm_drains(model_file, tmp_path):
+    # Loading the cones in the background can take up the short timeout before a stream has begun.
+    replace(Model.load(model_file), cones=None).save(model_file := tmp_path / "no-cones.qase")
     costly = [
         SLOW,
         CROSS_PRODUCT,
@@ -159,7 +163,7 @@ def test_no_query_takes_it_down_and_sigterm_drains(model_file):
             pytest.raises(httpx.RemoteProtocolError),
             server.stream("POST", "/sparql/exact", data={"query": CROSS_PRODUCT}) as reply,
         ):
-            sum(map(len, reply.iter_raw()))
+            sum(map(len, reply.raise_for_status().iter_raw()))
 
         processes = psutil.Process(server.process.pid).children(recursive=True)
         last = threads.submit(server.ask, SLOW)
