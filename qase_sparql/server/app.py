@@ -92,7 +92,7 @@ class _Endpoint:
         answerer, deadline = self._live.latest, Deadline(self._settings.timeout)
         if self._limiter.admitted or len(query.text) > _LONGEST_QUICK or not answerer.state.store.starts_at_once:
             return None
-        plan = answerer.plan(query.text, deadline, base)
+        plan = answerer.exact_plan(query.text, deadline, base)
         if plan.asks_for_guesses or (media_type := negotiate(plan.form, accept, query.named_format)).endswith("xml"):
             return None
         chunks = answerer.answer(plan, _EXACT, media_type, deadline, query.dataset).chunks

@@ -49,7 +49,7 @@ class Store(ABC):
 
     prefixes: Mapping[str, str]  # those that the sources declare
     keeps_blank_nodes = True  # whether a blank node has the same label in every answer
-    # Whether a short query's first chunk comes within a millisecond, and is either the whole result or empty.
+    # Whether a short query's first chunk comes within two milliseconds, and is either the whole result or empty.
     starts_at_once = False
     most_values = ANY_NUMBER  # the rows that one VALUES block may have
 

@@ -19,7 +19,7 @@ from qase_sparql.store.fork_server import MEMORY_A_QUERY, STOP_SIGNALS, Done, Jo
 from qase_sparql.store.updating.versions import Version
 from qase_sparql.store.updating.writer import Outcome, UpdateJob
 
-_POLL_SECONDS, _AT_ONCE = 0.05, 0.001
+_POLL_SECONDS, _AT_ONCE = 0.05, 0.002
 _MOST_FOLLOWED = 2000  # changed quads; each takes memory of the worker's own, which a new worker shares with the rest
 
 

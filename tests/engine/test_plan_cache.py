@@ -44,12 +44,19 @@ def test_shared_plans_answer_alike(engine, frame):
         text = first + "".join(lots.choice(choices[part[0]]) + part[1:] for part in rest)
         shared, own = answerer.plan(text), answerer.new_plan(text)
         options = Options(min_score=0.05, method=lots.choice(["auto"] * 5 + ["qase"]))
-        assert shared.text == own.text
+        exact = answerer.exact_plan(text)
+        assert shared.text == own.text == exact.text
+        assert (exact.form, exact.asks_for_guesses) == (own.form, own.asks_for_guesses)
         assert outcome(answerer, shared, options) == outcome(answerer, own, options), text
 
 
 def test_queries_that_differ_in_an_entity_are_parsed_once(engine):
     first, second = (engine._answerer.plan(f"SELECT ?who {{ :{name} :ownedBy ?who }}") for name in NAMES[:2])
+    assert first.tree is second.tree
+
+
+def test_exact_queries_that_differ_in_a_predicate_are_parsed_once(engine):
+    first, second = (engine._answerer.exact_plan(f"SELECT ?x {{ :Chat_API :{name} ?x }}") for name in ("calls", "uses"))
     assert first.tree is second.tree
 
 

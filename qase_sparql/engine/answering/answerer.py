@@ -43,7 +43,7 @@ class Answerer:
     def __init__(self, state: EngineState, services: Collection[str] = ()) -> None:
         self.state = state
         self.new_plan = partial(Plan, prefixes=state.prefixes, vocabulary=state.vocabulary, services=services)
-        self._plans = PlanCache(self.new_plan)
+        self._plans, self._exact_plans = PlanCache(self.new_plan), PlanCache(self.new_plan, is_exact=True)
 
     def with_store(self, store: Store) -> Answerer:
         """With the same graph, model and plans."""
@@ -56,6 +56,10 @@ class Answerer:
 
     def plan(self, text: str, deadline: Deadline | None = None, base: str | None = None) -> Plan:
         return self._plans.get(text, deadline, base)
+
+    def exact_plan(self, text: str, deadline: Deadline | None = None, base: str | None = None) -> Plan:
+        """For an exact answer only. More queries share such a plan."""
+        return self._exact_plans.get(text, deadline, base)
 
     def call(self, plan: Plan, deadline: Deadline | None, dataset: Dataset | None) -> Call:
         return Call(deadline or Deadline(), dataset, self.state.score_as_decimal if plan.uses_score else None)

@@ -32,8 +32,9 @@ Blanks = tuple[tuple[int, str], ...]
 class PlanCache:
     """Safe to share between threads."""
 
-    def __init__(self, new_plan: Callable[..., Plan]) -> None:
-        self._new_plan = new_plan
+    def __init__(self, new_plan: Callable[..., Plan], is_exact: bool = False) -> None:
+        """Plans that are only for exact answers are never translated, so their predicates are blanks too."""
+        self._new_plan, self._is_exact = new_plan, is_exact
         self._places: dict[tuple[str | None, ...], tuple[int, ...]] = {}  # by the text between the constants
         self._plans: dict[tuple[str | None, ...], tuple[Plan, Blanks]] = {}
 
@@ -45,7 +46,7 @@ class PlanCache:
         frame = (base, *pieces[::2])
         if not (found := self._plans.get(_key(base, pieces, self._places.get(frame, ())))):
             plan = self._new_plan(text, deadline=deadline, base=base)
-            found = plan, tuple(() if plan.blocks else _blank_out(plan.tree, pieces))
+            found = plan, tuple(() if plan.blocks else _blank_out(plan.tree, pieces, self._is_exact))
             plan.rewrite()
             if len(self._plans) >= _MOST_PLANS:
                 self._plans, self._places = {}, {}
@@ -62,14 +63,14 @@ def _key(base: str | None, pieces: list[str], blanks: tuple[int, ...]) -> tuple[
     return base, *kept
 
 
-def _blank_out(tree: Node, pieces: list[str]) -> Iterator[tuple[int, str]]:
+def _blank_out(tree: Node, pieces: list[str], predicates_too: bool) -> Iterator[tuple[int, str]]:
     """Puts blanks in the tree. See `Plan.fill` for their form."""
     places = {end: place for place, end in enumerate(accumulate(map(len, pieces))) if place % 2}
     number = 0
     for node in descendants(tree, *_HOLDERS):
         for index, token in enumerate(node.children):
-            is_predicate = node.data == "property" and index == 0
-            if is_predicate or not isinstance(token, Token) or token.type not in ("IRI", "STRING"):
+            shapes_the_plan = node.data == "property" and index == 0 and not predicates_too
+            if shapes_the_plan or not isinstance(token, Token) or token.type not in ("IRI", "STRING"):
                 continue
             if token == RESTRICTION or node.children[0] == ON_PROPERTY:  # these tell which restriction is meant
                 continue
