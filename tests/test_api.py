@@ -31,6 +31,14 @@ print(len(rows), "torch" in sys.modules, "scipy" in sys.modules)
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False False\n"
 
 
+def test_a_graph_that_is_too_small_is_told_so_without_torch():
+    script = f"""
+import sys, qase_trainer
+print(qase_trainer.train({str(CATALOGUE.with_name("pets.ttl"))!r}).report.notes[0][:19], "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "There is too little False\n"
+
+
 @pytest.mark.parametrize(
     "pattern",
     [

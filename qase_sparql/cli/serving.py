@@ -17,6 +17,7 @@ from qase_sparql.engine.answering.live import LiveState
 from qase_sparql.engine.answering.training_status import TrainingStatus
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.errors import OptionError, WriteError
+from qase_sparql.models.compute.device import check_device
 from qase_sparql.models.model import Model
 from qase_sparql.models.verdicts.lines import Verdicts, read_verdicts
 from qase_sparql.server.access import TOKEN_VARIABLE
@@ -28,7 +29,6 @@ from qase_sparql.server.verdict_file import VerdictFile
 from qase_sparql.server.watching import watching
 from qase_sparql.store.base import Store
 from qase_sparql.store.disk.folder import StoreFolder
-lazy from qase_sparql.models.compute.device import choose_device
 
 _SECONDS_BETWEEN_DRIFT_CHECKS = 2
 _SECONDS_BEFORE_WARMING_UP = 3  # the first queries go first
@@ -129,8 +129,7 @@ def _open_live(
     if file := predictions.model or (folder.model_file if folder and has_kept_model else None):
         model = wiring.model_for(store, graph, file, device, learning)
         return wiring.open_live(store, graph, model, device, verdicts, services)
-    if device == "cuda":
-        choose_device(device)
+    check_device(device)
     if (whole := wiring.cached_model(graph, learning, needs_cones=True)) and whole.adapter and folder:
         _keep_model(folder, learning, whole)
     model = whole or wiring.cached_model(graph, learning, needs_cones=False) or Model.absent(graph, _NO_MODEL_YET)

@@ -22,6 +22,7 @@ from qase_sparql.graph.graph import Graph, Views
 from qase_sparql.graph.labels import Labels, user_languages
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.graph.views import link_views
+from qase_sparql.models.compute.device import check_device
 from qase_sparql.models.evidence.sources.similar_entities import SimilarWords
 from qase_sparql.models.model import Model
 from qase_sparql.models.verdicts.lines import Verdicts
@@ -29,7 +30,6 @@ from qase_sparql.store.base import Store
 from qase_sparql.store.embedded import EmbeddedStore
 from qase_sparql.store.sources import load, source_files
 from qase_sparql.store.sources.git import release_files
-lazy from qase_sparql.models.compute.device import choose_device
 lazy from qase_sparql.store.remote.store import RemoteStore
 lazy from qase_trainer import train
 
@@ -122,8 +122,7 @@ def model_for(
     """If one must be trained, that takes a share of the time until the deadline."""
     if model_file and learning.key:
         raise OptionError("--history and --text-model are for training, and a --model is trained already.")
-    if device == "cuda":
-        choose_device(device)
+    check_device(device)
     if not model_file:
         cached = cached_model(graph, learning, needs_cones)
         return cached or _trained_model(store, graph, device, learning, deadline or Deadline(), needs_cones)

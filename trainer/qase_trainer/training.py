@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 import msgspec
-import torch
+lazy import torch
 
 from qase_sparql.arrays import Ints
 from qase_sparql.deadline import Deadline
@@ -18,26 +18,27 @@ from qase_sparql.errors import OptionError
 from qase_sparql.graph.graph import Graph
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.graph.views import link_views, viewed
-from qase_sparql.models.compute.device import choose_device
+from qase_sparql.models.compute.device import check_device, choose_device
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.parallel import usable_cores
 from qase_sparql.models.model import Model
 from qase_sparql.models.report import less_settled
-from qase_sparql.models.text.encoder import load_encoder
 from qase_sparql.reasoning.derived_links import evidence_graph, training_views
 from qase_sparql.reasoning.entailment import Entailment
 from qase_sparql.store.sources import Sources, load
 from qase_sparql.store.sources.git import release_files
 from qase_trainer.evaluation.cases import usable_links
-from qase_trainer.hiding.history import release_steps
 from qase_trainer.runtime.checkpoint import SUFFIX, Checkpoint
 from qase_trainer.runtime.config import Config, ConfigSource, read_config
-from qase_trainer.runtime.context import TrainingContext
 from qase_trainer.runtime.processes import ALONE, TrainingProcesses
 from qase_trainer.runtime.progress import SILENT, Progress
-from qase_trainer.scorer.training import ScorerTraining
+lazy from qase_sparql.models.text.encoder import load_encoder
 lazy from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
+lazy from qase_trainer.hiding.history import release_steps
+lazy from qase_trainer.runtime.context import TrainingContext
+lazy from qase_trainer.scorer.training import ScorerTraining
 
+_FEWEST_LINKS = 100  # fewer leave too few to hide
 _LEAST_SECONDS_FOR_CONES = 12  # most of it to import their libraries and fit the apertures
 _NUMBERS_A_SECOND = 600_000  # each of the entities' vectors adds to that
 TrainedMethods = Literal["all", "cqd-a", "qase"]
@@ -76,7 +77,8 @@ def train(
         raise OptionError(f"missing must be a share between 0 and 1, such as 0.1, not {missing}.")
     if seed < 0:
         raise OptionError(f"seed must be 0 or more, not {seed}.")
-    settings, chosen_device = read_config(config), choose_device(device)
+    settings = read_config(config)
+    check_device(device)
     options = {"method": method, "missing": missing, "seed": seed, "config": msgspec.to_builtins(settings)}
     graph = sources if isinstance(sources, Graph) else read_graph(load(sources, merge_graphs))
     predicates = settings.predicates.resolved(viewed(graph, link_views(graph)))
@@ -86,7 +88,10 @@ def train(
     held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
     releases = [each if isinstance(each, Graph) else read_graph(load(each, merge_graphs)) for each in _listed(history)]
     releases = [evidence_graph(each, views, predicates.leave_out) for each in releases]
-    steps, encoder = list(release_steps(graph, releases)), _checked_encoder(text_model, chosen_device)
+    encoder = _checked_encoder(text_model, device)
+    if why := _why_too_small(graph):  # told before torch is imported, which takes seconds
+        return _noted(Model.untrained(graph, why), notes, options)
+    steps, chosen_device = list(release_steps(graph, releases)), choose_device(device)
     core_seconds = deadline.remaining * usable_cores() * processes.size
     effort, dense_effort = processes.from_leader(lambda: _efforts(graph, settings, chosen_device, core_seconds))
     fingerprints = [each.fingerprint for each in (graph, *releases)]
@@ -105,13 +110,25 @@ def train(
     with _torch_settings(chosen_device):
         trained = ScorerTraining(run, held_out, missing, deadline).run()
         report = less_settled(trained.model.report, trained.model.table, Entailment(graph.stated))
-        model = replace(trained.model, report=replace(report, notes=(*report.notes, *notes)), training_options=options)
+        model = _noted(replace(trained.model, report=report), notes, options)
         if method != "cqd-a" and processes.leads and trained.first_fold and _has_time_for_cones(model, deadline):
             if before_cones:
                 before_cones(model)
             model = replace(model, cones=train_cones(run, *trained.first_fold, deadline))
     checkpoint.discard()
     return model
+
+
+def _why_too_small(graph: Graph) -> str:
+    """Empty if it is not."""
+    if (count := int(graph.between_named(graph.stated.links).sum())) >= _FEWEST_LINKS:
+        return ""
+    why = f"it has {count} links between IRIs, and needs at least {_FEWEST_LINKS}"
+    return f"There is too little to learn from: {why}. Nothing is predicted."
+
+
+def _noted(model: Model, notes: Sequence[str], options: dict[str, Any]) -> Model:
+    return replace(model, report=replace(model.report, notes=(*model.report.notes, *notes)), training_options=options)
 
 
 def _efforts(graph: Graph, settings: Config, device: torch.device, core_seconds: float) -> tuple[Effort, Effort]:
@@ -127,12 +144,12 @@ def _listed(history: object) -> list[Any]:
     return [release_files(str(each)) if isinstance(each, str | os.PathLike) else each for each in releases]
 
 
-def _checked_encoder(text_model: str | os.PathLike[str] | None, device: torch.device) -> str:
+def _checked_encoder(text_model: str | os.PathLike[str] | None, device: str) -> str:
     """As the model will name it. It is loaded now, so that a wrong name fails before the long work."""
     if not text_model:
         return ""
     name = str(Path(text_model).resolve() if Path(text_model).is_dir() else text_model)
-    load_encoder(name, str(device))
+    load_encoder(name, str(choose_device(device)))
     return name
 
 

@@ -14,7 +14,6 @@ lazy from qase_sparql.cli.summary import print_summary
 lazy from qase_sparql.cli.verdict_files import VerdictsChoice
 lazy from qase_sparql.engine.state.engine_state import EngineState, default_prefixes
 lazy from qase_sparql.graph.labels import Labels, user_languages
-lazy from qase_sparql.models.compute.device import choose_device
 lazy from qase_sparql.models.compute.memory import give_memory_back
 lazy from qase_sparql.models.verdicts.lines import teaching_lines
 lazy from qase_sparql.store.sources import load
@@ -66,7 +65,7 @@ def train(
     del store  # on a large graph it holds gigabytes
     give_memory_back()
     to_save = _SECONDS_TO_SAVE_AND_EXIT + graph.entity_count / _ENTITIES_SAVED_A_SECOND
-    with joined_processes(choose_device(device)) as processes, progress_display(processes.leads) as progress:
+    with joined_processes(device) as processes, progress_display(processes.leads) as progress:
         model = training.train(
             graph,
             method=method,

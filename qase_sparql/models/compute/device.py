@@ -16,11 +16,16 @@ def has_gpu_driver() -> bool:
         return False
 
 
-def choose_device(name: str) -> torch.device:
+def check_device(name: str) -> None:
+    """It imports torch only to look for a GPU that was asked for."""
     if name not in ("auto", "cpu", "cuda"):
         raise OptionError(f"device must be auto, cpu or cuda, not {name!r}.")
     if name == "cuda" and not torch.cuda.is_available():
         raise OptionError("device is cuda, but PyTorch finds no CUDA GPU on this machine. Use auto or cpu.")
+
+
+def choose_device(name: str) -> torch.device:
+    check_device(name)
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
     return torch.device("cuda", torch.cuda.current_device())  # by number, because each thread starts on the first

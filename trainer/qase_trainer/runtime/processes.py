@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-import torch
-from torch import distributed
+lazy import torch
+lazy from torch import distributed
 
 from qase_sparql.errors import OptionError, QaseError
+from qase_sparql.models.compute.device import choose_device
 from qase_sparql.models.compute.parallel import in_parallel
 
 _LONGEST_WAIT = timedelta(hours=6)  # for a process that is slow; torchrun notices one that has died
@@ -57,12 +58,12 @@ ALONE = TrainingProcesses()
 
 
 @contextmanager
-def joined_processes(device: torch.device) -> Iterator[TrainingProcesses]:
+def joined_processes(device_name: str) -> Iterator[TrainingProcesses]:
     """With NCCL and a GPU for each process, or else with gloo."""
-    if not distributed.is_torchelastic_launched():
+    if "TORCHELASTIC_RUN_ID" not in os.environ:  # torchrun sets it
         yield ALONE
         return
-    if device.type == "cuda":
+    if (device := choose_device(device_name)).type == "cuda":
         if (local := int(os.environ["LOCAL_RANK"])) >= (count := torch.cuda.device_count()):
             raise OptionError(f"Each process needs a GPU, and this machine has {count}. Lower --nproc-per-node.")
         torch.cuda.set_device(local)

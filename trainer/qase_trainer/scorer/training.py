@@ -30,7 +30,6 @@ from qase_trainer.scorer.fold_embeddings import embed_folds
 from qase_trainer.scorer.placement import round_count, train_placement
 from qase_trainer.scorer.summary import validation_report
 
-_FEWEST_LINKS = 100  # fewer leave too few to hide
 _FEWEST_HITS = 20  # hidden links found again, below which no odds can be measured
 # Under a time limit, each stage's share of the time that is left. Scoring comes last, and must not be starved.
 _TIME_FOR_EMBEDDINGS, _TIME_FOR_EXAMPLES, _TIME_FOR_ADAPTER, _TIME_FOR_RULES = 0.35, 0.45, 0.25, 0.5
@@ -68,9 +67,6 @@ class ScorerTraining:
 
     def run(self) -> Trained:
         graph, run = self._graph, self._run
-        if (count := int(graph.between_named(graph.stated.links).sum())) < _FEWEST_LINKS:
-            why = f"it has {count} links between IRIs, and needs at least {_FEWEST_LINKS}"
-            return self._untrained(f"There is too little to learn from: {why}.")
         run.progress.stage("Reading the text", 1)
         self._text = GraphText(graph)
         self._embeddings = embeddings = embed_folds(
