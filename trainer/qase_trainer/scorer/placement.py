@@ -27,7 +27,7 @@ from qase_trainer.scorer.negatives import draw_negatives
 _ROUNDS = 5
 _FEWEST_HITS = 100  # links of hidden entities found again, below which nothing is learned of newcomers
 _NEGATIVES_A_POSITIVE, _FEWEST_NEGATIVES = 25, 1000  # a sample, which is weighted back
-_STEPS = 1200
+_STEPS, _HITS_A_STEP = 1200, 4  # with few hits, half of the steps learn as much
 _MOST_DECAY = 2  # less than the other adapter's, since no missing link recurs here
 _HIT_REPEATS = 4  # a hit is drawn this much more often, and weighted back, for a steadier gradient
 _HISTORY_SHARE = 0.4  # of the hits' weight that earlier releases get, if they have enough of their own
@@ -135,7 +135,8 @@ def _fit(
     labels, weights = (
         torch.tensor(each, dtype=torch.float32, device=run.device) for each in (hits, importance / draws)
     )
-    for _ in fit.steps(run.effort.scaled(_STEPS, _STEPS // 3), deadline):
+    worthwhile = max(int(hits.sum()) // _HITS_A_STEP, _STEPS // 2)
+    for _ in fit.steps(min(run.effort.scaled(_STEPS, _STEPS // 3), worthwhile), deadline):
         rows = fit.draw(pools)
         fit.descend(functional.binary_cross_entropy_with_logits(fit.logits(rows)[..., 0], labels[rows], weights[rows]))
     logits = fit.unseen_logits()[:, 0]
