@@ -8,7 +8,9 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
-	PYTHONDONTWRITEBYTECODE= OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
+	@# One thread a worker: with more, each waits for a core that the other worker holds.
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE \
+		$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 demo: install
 	$(BIN)/python examples/demo.py

@@ -1,11 +1,13 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from qase_sparql import Engine
+from qase_sparql import Engine, Model
 from qase_trainer import train
 from tests.records import write_records
 from tests.running import Server, run
@@ -22,6 +24,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """One file that needs the example's model goes first. While it is trained, others run that do not."""
+    waiting = dict.fromkeys(item.path for item in items if "model_file" in item.fixturenames)
+    first = next(iter(waiting), None)
+    items.sort(key=lambda item: (item.path != first, item.path in waiting))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -29,6 +38,17 @@ def private_folders(tmp_path_factory):
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setenv("LANGUAGE", "en")
         yield
+
+
+@pytest.fixture
+def two_threads():
+    """`make test` gives each worker only one."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
 
 
 @pytest.fixture(scope="session")
@@ -49,10 +69,20 @@ def suites(data, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def model_file(tmp_path_factory):
-    """The example, trained with every default."""
-    path = tmp_path_factory.mktemp("model") / "catalogue.qase"
-    train(CATALOGUE).save(path)
+def model_file(tmp_path_factory, worker_id):
+    """The example, trained with every default, once for all of xdist's workers."""
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder if worker_id == "master" else folder.parent) / "catalogue.qase"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            train(CATALOGUE).save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def coneless_file(model_file, tmp_path_factory):
+    """For a server that is not asked for its cones. It would spend seconds on loading them."""
+    replace(Model.load(model_file), cones=None).save(path := tmp_path_factory.mktemp("model") / "catalogue.qase")
     return path
 
 

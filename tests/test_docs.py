@@ -57,12 +57,12 @@ def test_python(checkout, capsys):
     assert capsys.readouterr().out.count("Ledger_Team") == 2
 
 
-def test_queries_updates_settings_and_verdicts(engine, model_file, tmp_path):
+def test_queries_updates_settings_and_verdicts(engine, coneless_file, tmp_path):
     assert all(len(engine.query(query)) for query in blocks("sparql"))
     assert [read_config(tomllib.loads(block)) for block in blocks("toml")] == [Config()]
     (tmp_path / "verdicts").write_text(*blocks("verdicts"))
     assert [each.accepted for each in read_verdicts(tmp_path / "verdicts")[0].values()] == [True, False, None]
-    with Server(CATALOGUE, "--model", model_file, "--store", tmp_path / "store", "--allow-updates") as server:
+    with Server(CATALOGUE, "--model", coneless_file, "--store", tmp_path / "store", "--allow-updates") as server:
         server.update(*blocks("update"))
         assert len(server.rows("SELECT * { GRAPH :guesses { ?s ?p ?o } }")) > 10
 

@@ -137,8 +137,8 @@ def assert_close(found, expected):
     assert max(abs(found.get(link, 0) - expected.get(link, 0)) for link in found.keys() | expected.keys()) <= 0.02
 
 
-def test_a_server_ends_up_as_a_fresh_start(model_file, tmp_path):
-    graph, store = rdflib.Graph().parse(CATALOGUE), ["--store", tmp_path / "store", "--model", model_file]
+def test_a_server_ends_up_as_a_fresh_start(coneless_file, tmp_path):
+    graph, store = rdflib.Graph().parse(CATALOGUE), ["--store", tmp_path / "store", "--model", coneless_file]
     arms = (f"{{ ?s {each.n3()} ?o BIND({each.n3()} AS ?p) }}" for each in set(graph.predicates()))
     query = f"SELECT ?s ?p ?o {{ {' UNION '.join(arms)} }}"
 
@@ -153,7 +153,7 @@ def test_a_server_ends_up_as_a_fresh_start(model_file, tmp_path):
             assert server.update(f"{'INSERT' if is_added else 'DELETE'} DATA {{ {text} }}").is_success
             server.rows(f"SELECT * {{ {triple[0].n3()} :ownedBy ?t }}")
         graph.serialize(tmp_path / "final.ttl")
-        with Server(tmp_path / "final.ttl", "--model", model_file) as fresh:
+        with Server(tmp_path / "final.ttl", "--model", coneless_file) as fresh:
             expected = answers(fresh)
         assert {row for row in answers(server) if row[3] != "cqd-a"} == {row for row in expected if row[3] != "cqd-a"}
         wait_until(lambda: answers(server).keys() == expected.keys())
@@ -161,6 +161,7 @@ def test_a_server_ends_up_as_a_fresh_start(model_file, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.usefixtures("two_threads")
 def test_around_a_change_an_engine_scores_as_a_fresh_one_at_once(model_file, seed, monkeypatch):
     graph = rdflib.Graph().parse(CATALOGUE)
     engine = Engine(graph, model_file)

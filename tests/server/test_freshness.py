@@ -23,9 +23,9 @@ def guessed(server):
     return [row[0] for row in server.rows(OWNER, min_score=0.2) if row[2] == "cqd-a"] == [BASE + "Tax_Team"]
 
 
-def test_edited_sources_are_taken_up_and_a_broken_one_leaves_the_old_data(model_file, tmp_path):
+def test_edited_sources_are_taken_up_and_a_broken_one_leaves_the_old_data(coneless_file, tmp_path):
     shutil.copy(CATALOGUE, tmp_path)
-    with Server(tmp_path, "--model", model_file) as server:
+    with Server(tmp_path, "--model", coneless_file) as server:
         (tmp_path / "new.ttl").write_text(NEW)
         wait_until(lambda: guessed(server))
         (tmp_path / "new.ttl").write_text(NEW + ":a :b")
@@ -40,11 +40,11 @@ def test_edited_sources_are_taken_up_and_a_broken_one_leaves_the_old_data(model_
         wait_until(lambda: len(psutil.Process(server.process.pid).children()) == 2, seconds=10)
 
 
-def test_an_endpoint_is_read_again(model_file):
+def test_an_endpoint_is_read_again(coneless_file):
     assert "--refresh is for an --endpoint" in refusal(CATALOGUE, "--refresh", 1)
     with (
         oxigraph_server(CATALOGUE.read_bytes()) as url,
-        Server("--endpoint", url, "--model", model_file, "--refresh", 0.2) as server,
+        Server("--endpoint", url, "--model", coneless_file, "--refresh", 0.2) as server,
     ):
         assert not guessed(server)
         store = url.removesuffix("query") + "store?default"

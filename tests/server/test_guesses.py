@@ -44,19 +44,21 @@ def test_sparql_guesses_only_when_asked(server, query, options, is_guessed):
     assert [row[0] for row in server.rows(query, "/sparql", **options)] == [str(C.Ledger_Team)] * is_guessed
 
 
-def test_both_paths_are_shown_and_a_mode_holds_for_every_request(server, model_file):
+def test_both_paths_are_shown_and_a_mode_holds_for_every_request(server, coneless_file):
     assert server.ask(OWNER, "/sparql").json()["head"]["vars"] == ["t"]
     assert [row[::2] for row in server.rows(OWNER, "/sparql/hybrid")] == [(str(C.Ledger_Team), "cqd-a")]
     for text in (server.log, server.get("/sparql").text.replace(">", ",")):
         assert all(f"{server.url}{path}," in text for path in ("/sparql", "/sparql/hybrid"))
-    with Server(CATALOGUE, "--model", model_file, "--mode", "hybrid") as hybrid:
+    with Server(CATALOGUE, "--model", coneless_file, "--mode", "hybrid") as hybrid:
         assert hybrid.rows(OWNER, "/sparql") == server.rows(OWNER, "/sparql/hybrid")
         assert hybrid.rows(OWNER, "/sparql/exact") == []
 
 
-def test_written_guesses_never_reach_the_default_graph(model_file, tmp_path):
+def test_written_guesses_never_reach_the_default_graph(coneless_file, tmp_path):
     (source := tmp_path / "more.trig").write_text(f"<{C.facts}> {{ <{C.a}> <{C.b}> <{C.c}> }}")
-    with Server(CATALOGUE, source, "--model", model_file, "--store", tmp_path / "store", "--allow-updates") as server:
+    with Server(
+        CATALOGUE, source, "--model", coneless_file, "--store", tmp_path / "store", "--allow-updates"
+    ) as server:
         for update in (
             f"INSERT {{ GRAPH :guesses {{ ?s :ownedBy ?t }} }} WHERE {{ {GUESSED} }}",
             f"INSERT {{ GRAPH ?t {{ ?s :ownedBy ?t }} }} WHERE {{ {GUESSED} }}",
@@ -82,6 +84,6 @@ def test_written_guesses_never_reach_the_default_graph(model_file, tmp_path):
     for name in ("dump.nq", "dump.trig", "dump.jsonld"):
         ox.serialize(quads, tmp_path / name)
     for sources in (*tmp_path.glob("dump.*"), [CATALOGUE, tmp_path / "alone.ttl"]):
-        engine = Engine(sources, model_file)
+        engine = Engine(sources, coneless_file)
         assert list(engine.query(OWNER, mode="exact")) == []
         assert len(engine.query(f"SELECT * {{ GRAPH <{C.guesses}> {{ ?s <{C.ownedBy}> ?t }} }}", mode="exact")) > 10

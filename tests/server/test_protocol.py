@@ -4,7 +4,6 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import httpx
@@ -15,7 +14,6 @@ import rdflib
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper import JSON, SPARQLWrapper
 
-from qase_sparql import Model
 from tests.conftest import CATALOGUE, ROOT
 from tests.running import Server, mock_server, run, wait_until
 
@@ -143,9 +141,7 @@ def test_work_stops_when_the_client_hangs_up(server):
     wait_until(lambda: "qase_requests_in_progress 0.0" in server.get("/metrics").text, seconds=10)
 
 
-def test_no_query_takes_it_down_and_sigterm_drains(model_file, tmp_path):
-    # Loading the cones in the background can take up the short timeout before a stream has begun.
-    replace(Model.load(model_file), cones=None).save(model_file := tmp_path / "no-cones.qase")
+def test_no_query_takes_it_down_and_sigterm_drains(coneless_file):
     costly = [
         SLOW,
         CROSS_PRODUCT,
@@ -153,7 +149,7 @@ def test_no_query_takes_it_down_and_sigterm_drains(model_file, tmp_path):
         "SELECT ?x { BIND(" + "SUBSTR(" * 40 + '"a"' + ", 1)" * 40 + " AS ?x) }",
         "ASK { VALUES ?x { " + "1 " * 1_500_000 + "} }",
     ]
-    with Server(CATALOGUE, "--model", model_file, "--timeout", 1.5) as server, ThreadPoolExecutor(8) as threads:
+    with Server(CATALOGUE, "--model", coneless_file, "--timeout", 1.5) as server, ThreadPoolExecutor(8) as threads:
         expected = server.rows(QUERY)
         replies = [threads.submit(server.ask, query) for query in costly]
         while not all(reply.done() for reply in replies):
@@ -173,14 +169,14 @@ def test_no_query_takes_it_down_and_sigterm_drains(model_file, tmp_path):
         wait_until(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes))
 
 
-def test_overload_gets_503_and_only_allowed_services_are_reached(model_file):
+def test_overload_gets_503_and_only_allowed_services_are_reached(coneless_file):
     one_row = json.dumps(
         {"head": {"vars": ["x"]}, "results": {"bindings": [{"x": {"type": "literal", "value": "far"}}]}}
     ).encode()
     with (
         mock_server(lambda *_: (200, {"Content-Type": "application/sparql-results+json"}, one_row)) as (url, requests),
         Server(
-            CATALOGUE, "--model", model_file, "--timeout", 4, "--allow-service", url, "--cors", "http://page.example"
+            CATALOGUE, "--model", coneless_file, "--timeout", 4, "--allow-service", url, "--cors", "http://page.example"
         ) as server,
         ThreadPoolExecutor(150) as threads,
     ):

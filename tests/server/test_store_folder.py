@@ -48,7 +48,7 @@ def test_it_deletes_only_what_it_made_and_has_replaced(store, write, small):
     assert len([path for path in folder.iterdir() if path.is_dir()]) == len(theirs) + 1
 
 
-def test_its_own_model_is_replaced_when_the_sources_change(model_file, tmp_path, cache_model):
+def test_its_own_model_is_replaced_when_the_sources_change(coneless_file, tmp_path, cache_model):
     longer = tmp_path / "longer.ttl"
     longer.write_text(CATALOGUE.read_text() + "<a:a> <a:b> <a:c> .")
     kept = []
@@ -60,14 +60,14 @@ def test_its_own_model_is_replaced_when_the_sources_change(model_file, tmp_path,
 
 
 @pytest.fixture
-def cache_model(model_file, tmp_path):
+def cache_model(coneless_file, tmp_path):
     """Gives the environment for a cache that holds only a model for these sources."""
     from qase_sparql import Engine
 
     def cache_model(*sources):
         shutil.rmtree(folder := tmp_path / "cache" / "qase-sparql" / "0", ignore_errors=True)
         folder.mkdir(parents=True)
-        for model in (Engine(source, model_file).model for source in sources):
+        for model in (Engine(source, coneless_file).model for source in sources):
             model.save(folder / f"{model.fingerprint[:32]}.qase")
         return {"XDG_CACHE_HOME": str(tmp_path / "cache")}
 

@@ -41,10 +41,10 @@ def test_a_store_reopens_with_and_without_its_sources(small, tmp_path):
     assert "has changed since it was loaded" in run("serve", source, "--port", 0, *store).stderr
 
 
-def test_after_kill_9_every_acknowledged_update_is_there_whole(model_file, tmp_path):
+def test_after_kill_9_every_acknowledged_update_is_there_whole(coneless_file, tmp_path):
     """Three clients send updates and Graph Store writes, while the model is replaced and the journal is folded."""
     dice, acknowledged, numbers = random.Random(0), set(), itertools.count()
-    model = shutil.copy(model_file, tmp_path)
+    model = shutil.copy(coneless_file, tmp_path)
 
     def send(server, client):
         with pytest.raises(httpx.TransportError):  # noqa: PT012
@@ -204,9 +204,9 @@ def test_w3c_protocol(suites, scratch, path):
                 assert bool(answer) == truth.toPython(), test
 
 
-def test_a_bulk_update_keeps_the_predictions_and_a_full_pass_comes_despite_more_updates(model_file, tmp_path):
+def test_a_bulk_update_keeps_the_predictions_and_a_full_pass_comes_despite_more_updates(coneless_file, tmp_path):
     owners, new = "SELECT ?s ?t { ?s :ownedBy ?t }", "SELECT ?t { :Tax_Gateway :ownedBy ?t }"
-    with Server(CATALOGUE, "--model", model_file, "--store", tmp_path, "--allow-updates") as server:
+    with Server(CATALOGUE, "--model", coneless_file, "--store", tmp_path, "--allow-updates") as server:
         before = server.rows(owners, mode="predicted")
         server.update(
             'INSERT { ?s :seen "2027" } WHERE { ?s a ?class } ; INSERT DATA { :Ledger_Worker :ownedBy :Tax_Team . '

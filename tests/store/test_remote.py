@@ -40,14 +40,14 @@ def capped(store, cap):
     return answer
 
 
-def test_an_endpoint_gives_the_same_rows_as_the_file(server, model_file):
-    with oxigraph_server(CATALOGUE.read_bytes()) as url, Server("--endpoint", url, "--model", model_file) as front:
+def test_an_endpoint_gives_the_same_rows_as_the_file(server, coneless_file):
+    with oxigraph_server(CATALOGUE.read_bytes()) as url, Server("--endpoint", url, "--model", coneless_file) as front:
         for query in QUERIES:
             assert front.rows(PREFIX + query) == server.rows(PREFIX + query)
         assert front.ask(PREFIX + "ASK { :Dublin a :Region }").json()["boolean"]
         assert "Dublin" in front.ask(PREFIX + "DESCRIBE :Dublin").text
         links = (
-            run("suggest", *source, "--model", model_file, "--format", "nt").stdout
+            run("suggest", *source, "--model", coneless_file, "--format", "nt").stdout
             for source in (["--endpoint", url], [CATALOGUE])
         )
         assert next(links) == next(links) != ""
@@ -75,12 +75,12 @@ def upstream(request, tmp_path):
         yield "--endpoint", url, "--endpoint-graph", "http://e.org/g"
 
 
-def test_a_chosen_graph_of_a_real_server_gives_the_same_rows_and_scores(server, model_file, upstream):
+def test_a_chosen_graph_of_a_real_server_gives_the_same_rows_and_scores(server, coneless_file, upstream):
     def rows(each, query):
         found = each.rows(PREFIX + query, "/sparql" if "qase:score" in query else "/sparql/hybrid", top_k=1000)
         return [[round(float(cell), 5) if cell[0].isdigit() else cell for cell in row] for row in found]
 
-    with Server(*upstream, "--model", model_file) as front:
+    with Server(*upstream, "--model", coneless_file) as front:
         for query in QUERIES + SCORING:
             assert rows(front, query) == rows(server, query) != [], query
         outer = "SELECT * { ?s a :Service OPTIONAL { ?t a :Team FILTER(qase:score(?s, :ownedBy, ?t) > 0.5) } }"

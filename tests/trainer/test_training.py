@@ -12,13 +12,14 @@ from qase_sparql.deadline import Deadline
 from qase_sparql.graph.reading import read_graph
 from qase_sparql.store.sources import load
 from qase_trainer import train
+from qase_trainer.cones import apertures
 from qase_trainer.runtime.config import read_config
 from qase_trainer.runtime.progress import Progress
 from qase_trainer.scorer import examples
 from tests.conftest import CATALOGUE, LEFT_OUT
 from tests.handmade import store_of
 
-QUICK = {"embedding": {"folds": 2, "rank": 16, "epochs": 4}, "cones": {"steps": 5}}
+QUICK = {"effort": 0.1, "embedding": {"folds": 2, "rank": 16, "epochs": 4}, "cones": {"steps": 5}}
 
 
 def links_of(suggestions):
@@ -57,7 +58,9 @@ def test_loss_in_one_predicate_shows_though_the_rest_is_complete():
     assert model.calibration.ratios[model.predicates.index("<http://example.org/catalogue/uses>"), 0] < 0.1
 
 
-def test_the_same_seed_gives_the_same_file_on_a_cpu(tmp_path):
+@pytest.mark.usefixtures("two_threads")
+def test_the_same_seed_gives_the_same_file_on_a_cpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(apertures, "_STEPS", 20)
     quads = list(ox.parse(path=CATALOGUE))
     ox.serialize(quads[: len(quads) // 3], source := tmp_path / "part.nt")
     for name, seed in {"a": 1, "b": 1, "c": 2}.items():

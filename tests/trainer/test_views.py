@@ -25,7 +25,7 @@ def files(tmp_path_factory):
     source, model = (tmp_path_factory.mktemp("ontology") / name for name in ("tools.ttl", "tools.qase"))
     unlabelled = ':tool7 rdfs:label "Tool 7" ; :size 1 .'
     source.write_text(ontology([*map(restriction, NO_RESTRICTION), *map(platform, NO_PLATFORM), unlabelled]))
-    train(source).save(model)
+    train(source, config={"effort": 0.3}).save(model)
     return source, "--model", model
 
 
