@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from qase_sparql.arrays import Bools, Ints, row_keys, scramble
 from qase_sparql.graph.adjacency import Adjacency
+from qase_sparql.once import shared_property
 from qase_sparql.store.literals import stored_spelling
 from qase_sparql.store.terms import RESTRICTION_FORMS
 
@@ -114,7 +115,7 @@ class Graph:
     def link_predicate_ids(self) -> dict[str, int]:
         return {iri: number for number, iri in enumerate(self.predicates[: self.link_predicate_count])}
 
-    @cached_property
+    @shared_property
     def adjacency(self) -> Adjacency:
         return Adjacency(self.links, self.entity_count, self.link_predicate_count)
 
@@ -122,7 +123,7 @@ class Graph:
     def degrees(self) -> Ints:
         return np.bincount(self.links[:, [0, 2]].ravel(), minlength=self.entity_count)
 
-    @cached_property
+    @shared_property
     def stable_ids(self) -> Ints:
         """For each IRI, a pseudo-random number that is the same in every graph. Lots are drawn by these."""
         return scramble(np.fromiter(map(crc32, map(str.encode, self.terms[: self.named_count])), np.int64))

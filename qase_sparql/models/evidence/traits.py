@@ -6,7 +6,6 @@ and gives rules with a constant: "songs by Lennon are mostly by McCartney too".
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +14,7 @@ from qase_sparql.arrays import Bools, Floats, Ints, find, rank_in_group, spread
 from qase_sparql.graph.adjacency import both_ways
 from qase_sparql.graph.graph import Graph
 from qase_sparql.models.text.vectors import SparseVectors
+from qase_sparql.once import shared_property
 
 _FEWEST_HOLDERS = 3  # a value that fewer share is no trait
 _MOST_VALUES = 100  # a hub's thousands of values would make the counting quadratic
@@ -72,7 +72,7 @@ class Traits:
             shape=(self._graph.entity_count, len(self._keys)),
         )
 
-    @cached_property
+    @shared_property
     def vectors(self) -> SparseVectors:
         """Each entity by its traits that have a value."""
         entities, keys = self._own

@@ -16,6 +16,7 @@ from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
 from qase_sparql.models.evidence.kinds import Kinds, namespaces
 from qase_sparql.models.text.graph_text import GraphText
+from qase_sparql.once import shared_property
 lazy from qase_sparql.models.evidence.traits import Traits  # it needs scipy
 
 type _Device = torch.device  # named in a dataclass itself, it would import torch at once
@@ -39,19 +40,19 @@ class GraphView:
     # Confidences are multiplied by this, to bring them back to the scale that it knows.
     confidence_scale: float = 1
 
-    @cached_property
+    @shared_property
     def counted_graph(self) -> Graph:
         return self.graph if self.counted_links is None else self.graph.with_links(self.counted_links)
 
-    @cached_property
+    @shared_property
     def traits(self) -> Traits:
         return Traits(self.graph, self.counted_graph.links)
 
-    @cached_property
+    @shared_property
     def is_deprecated(self) -> Bools:
         return deprecated_terms(self.graph)
 
-    @cached_property
+    @shared_property
     def kinds(self) -> Kinds:
         return Kinds(self.graph, namespaces(self.graph), self.is_deprecated)
 

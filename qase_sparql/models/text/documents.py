@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -15,6 +14,7 @@ from qase_sparql.graph.text_nodes import own_values
 from qase_sparql.models.text.lexicon import Lexicon
 from qase_sparql.models.text.vectors import SparseVectors
 from qase_sparql.models.text.words import split_camel_case, words
+from qase_sparql.once import shared_property
 from qase_sparql.store.terms import is_text, lexical_form, local_name
 
 _PREFERRED = re.compile(r"(?i)(pref(erred)?_?)?(label|name|title)")
@@ -61,7 +61,7 @@ class Documents:
         owners = np.repeat(np.fromiter(texts, np.int64), np.fromiter(map(len, texts.values()), np.int64))
         return np.repeat(owners, phrases.lengths), phrases.words
 
-    @cached_property
+    @shared_property
     def _words(self) -> tuple[tuple[Ints, Ints], ...]:
         """Of the main names, of all names, and of the descriptions. Stems are numbered in alphabetical order."""
         main_names = {entity: names[:1] for entity, names in self.names.items()}
@@ -78,17 +78,17 @@ class Documents:
     def name_words(self) -> tuple[Ints, Ints]:
         return self._words[1]
 
-    @cached_property
+    @shared_property
     def all_words(self) -> tuple[Ints, Ints]:
         """The main name's come twice."""
         entities, stems = map(np.concatenate, zip(*self._words, strict=True))
         return entities, stems
 
-    @cached_property
+    @shared_property
     def word_vectors(self) -> SparseVectors:
         return SparseVectors.tf_idf(*self.all_words, self._count)
 
-    @cached_property
+    @shared_property
     def character_vectors(self) -> SparseVectors:
         """Of the runs of three and four characters in the names."""
         texts = [" " + " \0 ".join(names) + " \0" for names in self.names.values()]
@@ -103,7 +103,7 @@ class Documents:
                 grams.append(hashes[is_whole])
         return SparseVectors.tf_idf(np.concatenate(entities), np.concatenate(grams), self._count)
 
-    @cached_property
+    @shared_property
     def text_vectors(self) -> SparseVectors:
         return self.word_vectors.beside(self.character_vectors)
 

@@ -1,7 +1,6 @@
 """A graph's strings, split into numbered words once for all the evidence that reads them."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from itertools import compress
 from typing import cast
 
@@ -15,6 +14,7 @@ from qase_sparql.models.text.lexicon import Lexicon
 from qase_sparql.models.text.mentions import Phrases, find_mentions
 from qase_sparql.models.text.vectors import Vectors
 from qase_sparql.models.text.words import Name, name_of_iri, name_words, words
+from qase_sparql.once import shared_property
 from qase_sparql.store.terms import is_text, lexical_form
 lazy from qase_sparql.models.text.encoder import encode  # it needs torch
 
@@ -55,7 +55,7 @@ class GraphText:
         bearers = np.append(self._owners[rows], np.flatnonzero(is_unnamed)[worded])
         return joined([texts.take(rows), of_iris.take(worded)]), bearers
 
-    @cached_property
+    @shared_property
     def documents(self) -> Documents:
         return Documents(self._graph, self._stems)
 
@@ -74,7 +74,7 @@ class GraphText:
         """-1 if no text has it."""
         return number if (number := self._lexicon.numbers.get(word, -1)) < len(self.spellings) else -1
 
-    @cached_property
+    @shared_property
     def mentions(self) -> Ints:
         """Distinct rows of (entity, a word shortly before the name or NO_CUE, another entity that its text names)."""
         found = find_mentions(self._texts, self._names, self._bearers)
@@ -82,7 +82,7 @@ class GraphText:
         found = found[found[:, 0] != found[:, 2]]
         return np.asarray(found[np.unique(row_keys(found.T, len(found)), return_index=True)[1]])
 
-    @cached_property
+    @shared_property
     def _word_index(self) -> tuple[Ints, Ints, Ints, Floats]:
         """The sorted keys (entity, word) of all text. Then each word of a name: its bearer, itself, and its weight."""
         size = max(len(self.spellings), 1)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +11,7 @@ lazy from sparse_dot_topn import sp_matmul_topn
 
 from qase_sparql.arrays import Floats, Ints, chunks, rank_in_group, spread
 from qase_sparql.models.compute.effort import Effort
+from qase_sparql.once import shared_property
 
 type _Matrix = sparse.csr_array[np.float32]  # named in a dataclass itself, it would import scipy at once
 _ROWS_AT_ONCE = 128
@@ -82,7 +82,7 @@ class SparseVectors:
         ]
         return np.concatenate([np.empty(0, np.float32), *parts])
 
-    @cached_property
+    @shared_property
     def _holders(self) -> tuple[Ints, NDArray[np.int32], Floats]:
         """Where each feature starts; then its entities and their weights, the heaviest first."""
         by_feature = self.matrix.tocsc()

@@ -11,6 +11,7 @@ from torch.nn import functional
 from qase_sparql.arrays import Bools, Floats, Ints, joined
 from qase_sparql.deadline import Deadline
 from qase_sparql.graph.graph import Graph
+from qase_sparql.models.compute.memory import trim_heap
 from qase_sparql.models.evidence.evidence_set import EvidenceSet, newcomer_columns, sources_of
 from qase_sparql.models.evidence.newcomers import NewcomerCandidates
 from qase_sparql.models.evidence.protocol import FitContext
@@ -56,8 +57,7 @@ def train_placement(
     for number, each in enumerate(_rounds(run, view)):
         if run.processes.from_leader(lambda: silent.deadline.passed):
             break
-        evidence = EvidenceSet.fit(each.view, silent, sources_of(columns))
-        for part in _examples(evidence, columns, each, number, silent):
+        for part in _examples(columns, each, number, silent):
             parts.append(part)
             # By round, so that a cluster's members cannot give each other away.
             lots.append(
@@ -98,10 +98,10 @@ def _rounds(run: TrainingContext, view: GraphView) -> Iterator[_Round]:
         yield _Round(replace(view, graph=thinned), newcomers, graph, is_placed)
 
 
-def _examples(
-    evidence: EvidenceSet, columns: Sequence[str], own: _Round, seed: int, context: FitContext
-) -> list[Examples]:
+def _examples(columns: Sequence[str], own: _Round, seed: int, context: FitContext) -> list[Examples]:
     """From every usual slot, filled or not, to learn "none of these" too. A link is (newcomer, relation, target)."""
+    trim_heap()
+    evidence = EvidenceSet.fit(own.view, context, sources_of(columns))
 
     def gather(relation: int) -> Examples | None:
         if context.deadline.passed:

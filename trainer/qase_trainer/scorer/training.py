@@ -8,12 +8,13 @@ from qase_sparql.arrays import Ints, joined
 from qase_sparql.deadline import Deadline
 from qase_sparql.models.compute.effort import Effort
 from qase_sparql.models.compute.embedding import Embedding
+from qase_sparql.models.compute.memory import trim_heap
 from qase_sparql.models.evidence.evidence_set import EvidenceSet, placed_columns, sources_of, usable_sources
 from qase_sparql.models.evidence.protocol import FitContext
 from qase_sparql.models.evidence.sources import QUICK_SOURCES
 from qase_sparql.models.evidence.view import GraphView
 from qase_sparql.models.model import Model
-from qase_sparql.models.report import recounted
+from qase_sparql.models.report import NewcomerFigures, recounted
 from qase_sparql.models.scoring.adapter import AdapterWeights
 from qase_sparql.models.scoring.calibration import HIDING_KINDS, SINGLY, UNTIL_NEXT_RELEASE
 from qase_sparql.models.scoring.network import Adapter
@@ -82,6 +83,7 @@ class ScorerTraining:
             return self._untrained("There is too little to learn from: almost no held-out link could be found again.")
 
         self._gathered = examples, held_out
+        del examples  # so that `finish` can free their features
         trained = self.finish(run.config)
         if not trained.model.report.notes:
             run.checkpoint.save_model("scorer", trained.model)
@@ -119,21 +121,18 @@ class ScorerTraining:
         return examples, held_out
 
     def finish(self, config: Config) -> Trained:
-        """The stages after the examples. Another call tries other settings on the same ones."""
+        """The stages after the examples. Another call can try an affine adapter, which reads no features."""
         graph, run = self._graph, replace(self._run, config=config)
         (examples, held_out), view = self._gathered, self._whole_view()
         run.progress.stage("Fitting the scores", 1)
         fitted = run.processes.from_leader(lambda: self._fit_adapter(run, examples, view))
+        examples = replace(examples, features=np.empty((len(examples.links), 0), np.float32))
+        self._gathered = examples, held_out
         calibration, missing_share = calibrate(
             run, self._folds[0], examples, fitted.unseen_logits, held_out[held_out[:, 3] == SINGLY], view, self._missing
         )
-        context = self._context(
-            "Learning to place new entities", self._deadline.share(_TIME_FOR_NEWCOMERS), round_count(run)
-        )
-        learnable = replace(view, graph=view.counted_graph, embedded_links=None, counted_links=None, confidence_scale=1)
-        places_newcomers = config.adapter.kind == "widened" and self._reads_text
-        placement = train_placement(run, learnable, self._sources, context) if places_newcomers else None
-        for_newcomers, figures = placement or (None, None)
+        for_newcomers, figures = self._placement(run, view) or (None, None)
+        trim_heap()
         evidence = EvidenceSet.fit(
             view, self._context("Finding rules", self._deadline.share(_TIME_FOR_RULES)), self._sources
         )
@@ -161,6 +160,15 @@ class ScorerTraining:
             effort=run.effort,
         )
         return self._trained(model)
+
+    def _placement(self, run: TrainingContext, view: GraphView) -> tuple[AdapterWeights, NewcomerFigures] | None:
+        context = self._context(
+            "Learning to place new entities", self._deadline.share(_TIME_FOR_NEWCOMERS), round_count(run)
+        )
+        if run.config.adapter.kind != "widened" or not self._reads_text:
+            return None
+        learnable = replace(view, graph=view.counted_graph, embedded_links=None, counted_links=None, confidence_scale=1)
+        return train_placement(run, learnable, self._sources, context)
 
     def _whole_view(self) -> GraphView:
         """With every stored link, and the mean of the folds' embeddings."""
