@@ -34,8 +34,10 @@ def measure(name, methods):
             )
             for text in {as_sparql(queries, row, graph) for row in range(len(queries))}:
                 missing = {row[0].value for row in whole.query(text)} - {row[0].value for row in store.query(text)}
-                found = {str(row.t) for row in engine.query(text, mode="predicted", method=method)}
-                counts.update(found=len(found), right=len(found & missing), missing=len(missing))
+                rows = engine.query(text, mode="predicted", method=method)
+                found = {str(row.t): float(row.qase_score) for row in rows}
+                counts.update(found=len(found), right=len(found.keys() & missing), missing=len(missing))
+                counts.update(scores=sum(found.values()))
             totals.update(counts)
             print_row(name, method, shape, counts)
         print_row(name, method, "all", totals)
@@ -44,7 +46,8 @@ def measure(name, methods):
 
 def print_row(name, method, shape, counts):
     precision, recall = counts["right"] / max(counts["found"], 1), counts["right"] / counts["missing"]
-    print(f"| {name} | {method} | {shape} | {counts['found']} | {precision:.2f} | {recall:.2f} |", flush=True)
+    figures = f"{precision:.2f} | {recall:.2f} | {counts['scores'] / max(counts['found'], 1):.2f}"
+    print(f"| {name} | {method} | {shape} | {counts['found']} | {figures} |", flush=True)
 
 
 def wide_queries(engine):
@@ -58,6 +61,6 @@ def wide_queries(engine):
 
 
 if __name__ == "__main__":
-    print("| graph | method | shape | predicted rows | precision | recall |\n" + "|---" * 6 + "|")
+    print("| graph | method | shape | predicted rows | precision | recall | mean score |\n" + "|---" * 7 + "|")
     measure("music", ["cqd-a", "qase"])
     wide_queries(measure("aifb", ["cqd-a", "qase"]))

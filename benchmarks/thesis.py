@@ -16,6 +16,7 @@ import torch
 from data import data_file
 from ranking import answerer_for, split
 
+from qase_sparql import Engine
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.graph.reading import read_graph
@@ -77,6 +78,15 @@ def answers(answerer, cases, method, min_score):
         yield scores
 
 
+def without_entailed(files, cases, found):
+    """A guessed class brings its superclasses. The whole graph entails them, but the queries' truth lacks them."""
+    whole = Engine(files)
+    for case, scores in zip(cases, found, strict=True):
+        rows = whole.query(case.sparql, mode="certain")
+        entailed = {row[0].n3() for row in rows if str(row.qase_source) == "entailed"}.difference(case.missing)
+        yield {term: score for term, score in scores.items() if term not in entailed}
+
+
 def f1_by_shape(cases, found, thresholds=None):
     cut = [
         [term for term, score in own.items() if not thresholds or score >= thresholds[case.shape]]
@@ -117,7 +127,10 @@ def measure(name, arguments):
     found = dict(zip((case.sparql for case in strict), answers(testing, strict, "qase", "auto"), strict=True))
     for title, own in (("qase, auto", relaxed), ("qase, auto, strict", strict)):
         print_row(name, title, f1_by_shape(own, [found[case.sparql] for case in own]))
-    print_row(name, "cqd-a, auto", f1_by_shape(cases, answers(testing, cases, "cqd-a", "auto")))
+    found = list(answers(testing, cases, "cqd-a", "auto"))
+    print_row(name, "cqd-a, auto", f1_by_shape(cases, found))
+    found = without_entailed(files + split(name, "valid", "test"), cases, found)
+    print_row(name, "cqd-a, auto, entailed rows aside", f1_by_shape(cases, found))
 
     bare = replace(run, config=read_config({"cones": {"steps": arguments.steps, "branch_network": False}}))
     model = replace(trained.model, cones=train_cones(bare, *trained.first_fold, Deadline()))
