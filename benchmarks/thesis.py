@@ -16,7 +16,6 @@ import torch
 from data import data_file
 from ranking import answerer_for, split
 
-from qase_sparql import Engine
 from qase_sparql.deadline import Deadline
 from qase_sparql.engine.planning.options import Options
 from qase_sparql.graph.reading import read_graph
@@ -78,12 +77,10 @@ def answers(answerer, cases, method, min_score):
         yield scores
 
 
-def without_entailed(files, cases, found):
+def without_entailed(whole, cases, found):
     """A guessed class brings its superclasses. The whole graph entails them, but the queries' truth lacks them."""
-    whole = Engine(files)
     for case, scores in zip(cases, found, strict=True):
-        rows = whole.query(case.sparql, mode="certain")
-        entailed = {row[0].n3() for row in rows if str(row.qase_source) == "entailed"}.difference(case.missing)
+        entailed = entailed_answers(whole, case.sparql, scores.keys() - case.missing)
         yield {term: score for term, score in scores.items() if term not in entailed}
 
 
@@ -129,7 +126,7 @@ def measure(name, arguments):
         print_row(name, title, f1_by_shape(own, [found[case.sparql] for case in own]))
     found = list(answers(testing, cases, "cqd-a", "auto"))
     print_row(name, "cqd-a, auto", f1_by_shape(cases, found))
-    found = without_entailed(files + split(name, "valid", "test"), cases, found)
+    found = without_entailed(answerer_for(model, files + split(name, "valid", "test")), cases, found)
     print_row(name, "cqd-a, auto, entailed rows aside", f1_by_shape(cases, found))
 
     bare = replace(run, config=read_config({"cones": {"steps": arguments.steps, "branch_network": False}}))
