@@ -83,16 +83,19 @@ class _Endpoint:
         base = _base(request) if is_standard or path == EXACT else None
         accept = request.headers.get("accept", "")
         may_be_exact = is_standard or options.mode == "exact"
-        if may_be_exact and (response := await self._quick_exact(request, operation, base, accept)):
+        if may_be_exact and (response := await self._quick_exact(request, operation, options, base, accept)):
             return response
         return await self._limiter.run(request, partial(self._answer, operation, options, is_standard, base, accept))
 
-    async def _quick_exact(self, request: Request, query: Operation, base: str | None, accept: str) -> Response | None:
+    async def _quick_exact(
+        self, request: Request, query: Operation, options: Options, base: str | None, accept: str
+    ) -> Response | None:
         """An idle server starts a short query in this thread, since a change of threads takes longer than most do."""
         answerer, deadline = self._live.latest, Deadline(self._settings.timeout)
         if self._limiter.admitted or len(query.text) > _LONGEST_QUICK or not answerer.state.store.starts_at_once:
             return None
-        plan = answerer.exact_plan(query.text, deadline, base)
+        # A query that may turn out to ask for guesses gets the plan that those need, or it would be parsed twice.
+        plan = (answerer.exact_plan if options.mode == "exact" else answerer.plan)(query.text, deadline, base)
         if plan.asks_for_guesses or (media_type := negotiate(plan.form, accept, query.named_format)).endswith("xml"):
             return None
         chunks = answerer.answer(plan, _EXACT, media_type, deadline, query.dataset).chunks
