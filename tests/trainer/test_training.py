@@ -158,6 +158,11 @@ def test_noise_and_tiny_graphs_get_no_predictions(turtle):
     assert len(store) > 200 or "too little to learn from" in result.notes[0]
 
 
+def test_an_unrelated_release_is_refused_for_a_tiny_graph_too():
+    with pytest.raises(QaseError, match="no link in common"):
+        train(store_of(":a :p :b ."), history=[store_of(":x :p :y .")])
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [

@@ -28,13 +28,13 @@ from qase_sparql.reasoning.entailment import Entailment
 from qase_sparql.store.sources import Sources, load
 from qase_sparql.store.sources.git import release_files
 from qase_trainer.evaluation.cases import usable_links
+from qase_trainer.hiding.history import release_steps
 from qase_trainer.runtime.checkpoint import SUFFIX, Checkpoint
 from qase_trainer.runtime.config import Config, ConfigSource, read_config
 from qase_trainer.runtime.processes import ALONE, TrainingProcesses
 from qase_trainer.runtime.progress import SILENT, Progress
 lazy from qase_sparql.models.text.encoder import load_encoder
 lazy from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
-lazy from qase_trainer.hiding.history import release_steps
 lazy from qase_trainer.runtime.context import TrainingContext
 lazy from qase_trainer.scorer.training import ScorerTraining
 
@@ -88,10 +88,11 @@ def train(
     held_out, notes = (None, []) if holdout is None else _held_out_links(graph, holdout)
     releases = [each if isinstance(each, Graph) else read_graph(load(each, merge_graphs)) for each in _listed(history)]
     releases = [evidence_graph(each, views, predicates.leave_out) for each in releases]
-    encoder = _checked_encoder(text_model, device)
-    if why := _why_too_small(graph):  # told before torch is imported, which takes seconds
+    steps, encoder = list(release_steps(graph, releases)), _checked_encoder(text_model, device)
+    # Told before torch is imported, which takes seconds. Processes that disagree go on, and are refused below.
+    if all(processes.gathered(why := _why_too_small(graph))):
         return _noted(Model.untrained(graph, why), notes, options)
-    steps, chosen_device = list(release_steps(graph, releases)), choose_device(device)
+    chosen_device = choose_device(device)
     core_seconds = deadline.remaining * usable_cores() * processes.size
     effort, dense_effort = processes.from_leader(lambda: _efforts(graph, settings, chosen_device, core_seconds))
     fingerprints = [each.fingerprint for each in (graph, *releases)]
