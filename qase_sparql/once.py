@@ -1,12 +1,23 @@
-"""A property that is worked out once, however many threads ask for it."""
+"""Values that are worked out once, however many threads ask for them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Self, overload
 from weakref import WeakValueDictionary
 
-_locks: WeakValueDictionary[tuple[int, str], Any] = WeakValueDictionary()  # each lasts while a thread needs it
+_locks: WeakValueDictionary[tuple[int, Hashable], Any] = WeakValueDictionary()  # each lasts while a thread needs it
 _guard = threading.Lock()
+
+
+def once[Value](values: dict[Any, Any], key: Hashable, work: Callable[[], Value]) -> Value:
+    """The value under this key. The first thread that misses it does the work, and the others wait."""
+    with _guard:
+        lock = _locks.setdefault((id(values), key), threading.RLock())
+    with lock:
+        if key not in values:
+            values[key] = work()
+        value: Value = values[key]
+        return value
 
 
 class shared_property[Value]:
@@ -20,11 +31,4 @@ class shared_property[Value]:
     @overload
     def __get__(self, instance: object, owner: type) -> Value: ...
     def __get__(self, instance: object, owner: type) -> Any:
-        if instance is None:
-            return self
-        with _guard:
-            lock = _locks.setdefault((id(instance), self._name), threading.RLock())
-        with lock:
-            if self._name not in (values := vars(instance)):
-                values[self._name] = self._work(instance)
-            return values[self._name]
+        return self if instance is None else once(vars(instance), self._name, lambda: self._work(instance))

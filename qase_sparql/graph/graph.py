@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
 from zlib import crc32
 
 import numpy as np
@@ -12,7 +11,7 @@ from msgspec import Struct
 
 from qase_sparql.arrays import Bools, Ints, row_keys, scramble
 from qase_sparql.graph.adjacency import Adjacency
-from qase_sparql.once import shared_property
+from qase_sparql.once import once, shared_property
 from qase_sparql.store.literals import stored_spelling
 from qase_sparql.store.terms import RESTRICTION_FORMS
 
@@ -79,9 +78,7 @@ class Graph:
 
     def from_terms[Result](self, work: Callable[[Graph], Result]) -> Result:
         """`work(self)`, worked out once. It must depend on nothing but the terms."""
-        if work not in self._from_terms:
-            self._from_terms[work] = work(self)
-        return cast(Result, self._from_terms[work])
+        return once(self._from_terms, work, lambda: work(self))
 
     @cached_property
     def _from_terms(self) -> dict[object, object]:

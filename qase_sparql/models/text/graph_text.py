@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from itertools import compress
-from typing import cast
 
 import numpy as np
 lazy import torch
@@ -14,7 +13,7 @@ from qase_sparql.models.text.lexicon import Lexicon
 from qase_sparql.models.text.mentions import Phrases, find_mentions
 from qase_sparql.models.text.vectors import Vectors
 from qase_sparql.models.text.words import Name, name_of_iri, name_words, words
-from qase_sparql.once import shared_property
+from qase_sparql.once import once, shared_property
 from qase_sparql.store.terms import is_text, lexical_form
 lazy from qase_sparql.models.text.encoder import encode  # it needs torch
 
@@ -60,15 +59,11 @@ class GraphText:
         return Documents(self._graph, self._stems)
 
     def encoded(self, text_model: str, device: torch.device) -> Vectors:
-        if text_model not in self._encoded:
-            self._encoded[text_model] = encode(self.documents, self._entity_count, text_model, device)
-        return self._encoded[text_model]
+        return once(self._encoded, text_model, lambda: encode(self.documents, self._entity_count, text_model, device))
 
     def derived[Result](self, work: Callable[..., Result], *arguments: Hashable) -> Result:
         """`work(self, *arguments)`, worked out once. It must depend on nothing but the text and the terms."""
-        if (key := (work, *arguments)) not in self._derived:
-            self._derived[key] = work(self, *arguments)
-        return cast(Result, self._derived[key])
+        return once(self._derived, (work, *arguments), lambda: work(self, *arguments))
 
     def word_number(self, word: str) -> int:
         """-1 if no text has it."""
