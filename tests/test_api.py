@@ -31,6 +31,17 @@ print(len(rows), "torch" in sys.modules, "scipy" in sys.modules)
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False False\n"
 
 
+def test_a_query_for_the_cones_imports_only_what_they_use(model_file):
+    script = f"""
+import sys, qase_sparql
+engine = qase_sparql.Engine({str(CATALOGUE)!r}, {str(model_file)!r}, device="cpu")
+(row,) = engine.query("SELECT * {{ :Ledger_Worker :ownedBy ?t }}", method="qase", min_score=0, top_k=1)
+print(row.qase_source, "torch._dynamo" in sys.modules, "torch_geometric.datasets" in sys.modules)
+from torch_geometric.transforms import ToUndirected
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "qase False False\n"
+
+
 def test_a_graph_that_is_too_small_is_told_so_without_torch():
     script = f"""
 import sys, qase_trainer

@@ -34,12 +34,12 @@ from qase_trainer.runtime.config import Config, ConfigSource, read_config
 from qase_trainer.runtime.processes import ALONE, TrainingProcesses
 from qase_trainer.runtime.progress import SILENT, Progress
 lazy from qase_sparql.models.text.encoder import load_encoder
-lazy from qase_trainer.cones.training import train_cones  # torch-geometric takes seconds to import
+lazy from qase_trainer.cones.training import train_cones
 lazy from qase_trainer.runtime.context import TrainingContext
 lazy from qase_trainer.scorer.training import ScorerTraining
 
 _FEWEST_LINKS = 100  # fewer leave too few to hide
-_LEAST_SECONDS_FOR_CONES = 12  # most of it to import their libraries and fit the apertures
+_LEAST_SECONDS_FOR_CONES = 12  # most of it to fit the apertures
 _NUMBERS_A_SECOND = 600_000  # each of the entities' vectors adds to that
 TrainedMethods = Literal["all", "cqd-a", "qase"]
 
