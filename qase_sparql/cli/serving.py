@@ -32,6 +32,10 @@ from qase_sparql.store.disk.folder import StoreFolder
 
 _SECONDS_BETWEEN_DRIFT_CHECKS = 2
 _SECONDS_BEFORE_WARMING_UP = 3  # the first queries go first
+# The parser builds a lexer for each place in the grammar when a query first gets there, which takes milliseconds.
+_USUAL_QUERY = """PREFIX e: <urn:e:> SELECT DISTINCT ?s ?o WHERE {
+  ?s a e:C ; <urn:p>/e:q ?o, "text" . <urn:s> e:p ?o OPTIONAL { ?o e:p ?v } FILTER(?s != ?o)
+} ORDER BY ?s LIMIT 1"""
 _NO_MODEL_YET = "The model is not there yet."
 
 
@@ -76,7 +80,7 @@ def run(data: Data, access: Access, predictions: Predictions, timeout: float) ->
         del store  # so that it is freed once it is outdated
         updater, verdicts = backend.keep_current(live), VerdictFile(path, live) if path else None
         upkeeps = list(_upkeep(live, backend.folder, predictions, verdicts))
-        live.answerer.plan("ASK {}")  # builds the parser before the first request has to
+        live.answerer.plan(_USUAL_QUERY)
         settings = ServerSettings(
             predictions.defaults,
             predictions.has_default_mode,

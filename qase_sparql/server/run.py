@@ -48,6 +48,7 @@ class Listener:
             log_level="warning",
             access_log=False,
             proxy_headers=False,
+            server_header=False,
             timeout_graceful_shutdown=int(drain_seconds) + 1,
         )
         sys.setswitchinterval(_SECONDS_A_TURN)
