@@ -18,12 +18,21 @@ from tests.running import Server, free_port, oxigraph_server
 from tests.thesaurus import QUICK
 
 TOKEN = "sésame"
+# Each start of a server scores the whole graph, so only four of its eleven branches are kept.
+PRUNING = """PREFIX skos: <http://www.w3.org/2004/02/skos/core#> PREFIX uat: <http://astrothesaurus.org/uat/>
+DELETE { ?term ?p ?o . ?s ?q ?term } WHERE {
+  ?term a skos:Concept
+  MINUS { VALUES ?top { uat:563 uat:847 uat:486 uat:1529 } ?term skos:broader* ?top }
+  { ?term ?p ?o } UNION { ?s ?q ?term }
+}"""
 
 
 @pytest.fixture(scope="module")
 def uat(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("uat")
     old, new = (load(data / "releases" / "uat" / f"{name}.nt.gz") for name in ("old", "new"))
+    for release in (old, new):
+        release.quads.update(PRUNING)
     add_newcomers(old, read_graph(old), new)
     old.quads.dump(folder / "uat.nt", ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
     train(folder / "uat.nt", method="cqd-a", config=QUICK).save(folder / "uat.qase")
