@@ -40,6 +40,7 @@ def print_ratios(times: queries.Table, pykeen: float) -> None:
     ratios = {
         f"PyKEEN's `predict_target` ({pykeen:.2f} ms) over one hop in Engine": pykeen
         / np.median(times["Engine: one hop"]),
+        "the same, each of a new form": pykeen / np.median(times["Engine: one hop, each of a new form"]),
         "the same, over one hop on /sparql/hybrid": pykeen / np.median(times["/sparql/hybrid: one hop"]),
         "/sparql/hybrid over /sparql/exact, median": ratio(hybrid, exact),
         "the same, 95th percentile": ratio(hybrid, exact, lambda each: np.percentile(each, 95)),
