@@ -90,7 +90,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="*", default=["compare", "hop"])
 cases = parser.parse_args().cases
 if "compare" in cases:
-    all_entailed(load(whole_graph("brick")))  # imports count for no reasoner
+    all_entailed(load(whole_graph("ck25")))  # imports count for no reasoner
     print_header("graph", "owlrl's", "missing", "extra", "all ours", "seconds", "as rows", "reasonable", "owlrl")
     for chosen in ("ck25", "aifb", "schemaorg", "uat"):
         compare(chosen)

@@ -1,6 +1,6 @@
 """PyKEEN's side of the comparison. It runs in the peers' environment, and prints one line of JSON.
 
-Each set-up trains until its validation MRR stops rising. Its time ends at its best epoch, and leaves out imports,
+It trains until its validation MRR stops rising. Its time ends at its best epoch, and leaves out imports,
 loading and validation.
 """
 
@@ -14,20 +14,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from pykeen.evaluation import RankBasedEvaluator
-from pykeen.models import ComplEx, RotatE
+from pykeen.models import ComplEx
 from pykeen.predict import predict_target
-from pykeen.training import SLCWATrainingLoop, SymmetricLCWATrainingLoop
+from pykeen.training import SymmetricLCWATrainingLoop
 from pykeen.triples import TriplesFactory
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
 LEAST_GAIN = 0.003
 PATIENCE = 3
-
-
-def default_rotate(triples, _):
-    model = RotatE(triples_factory=triples, random_seed=0)
-    return model, SLCWATrainingLoop(model=model, triples_factory=triples), {"batch_size": 256}, 10
 
 
 class OneVersusAll(SymmetricLCWATrainingLoop):
@@ -60,7 +55,7 @@ def tuned_complex(triples, settings):
     optimiser = torch.optim.Adagrad(model.parameters(), lr=settings.rate)
     loop = OneVersusAll(model=model, triples_factory=triples, optimizer=optimiser)
     loop.weight = settings.weight
-    return model, loop, {"batch_size": settings.batch}, 1
+    return model, loop
 
 
 def _small(weights):
@@ -87,7 +82,6 @@ def prediction_times(model, test):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds train.tsv, valid.tsv and test.tsv")
-    parser.add_argument("setup", choices=["rotate", "complex"])
     parser.add_argument("--rank", type=int, default=64)
     parser.add_argument("--weight", type=float, default=0.01)
     parser.add_argument("--rate", type=float, default=0.1)
@@ -95,18 +89,16 @@ def main():
     parser.add_argument("--validate-only", action="store_true", help="for trying settings")
     settings = parser.parse_args()
     torch.set_flush_denormal(True)
-    is_tuned = settings.setup == "complex"
-    train = TriplesFactory.from_path(settings.folder / "train.tsv", create_inverse_triples=is_tuned)
+    train = TriplesFactory.from_path(settings.folder / "train.tsv", create_inverse_triples=True)
     numbers = {"entity_to_id": train.entity_to_id, "relation_to_id": train.relation_to_id}
     valid, test = (TriplesFactory.from_path(settings.folder / f"{part}.tsv", **numbers) for part in ("valid", "test"))
-    model, loop, options, stride = (tuned_complex if is_tuned else default_rotate)(train, settings)
+    model, loop = tuned_complex(train, settings)
+    options = {"batch_size": settings.batch, "use_tqdm": False, "pin_memory": False}
 
     seconds, best, waited, epochs = 0, {"valid": 0}, 0, 0
-    while waited * stride < PATIENCE:
-        start, epochs = time.perf_counter(), epochs + stride
-        loop.train(
-            train, num_epochs=epochs, continue_training=epochs > stride, use_tqdm=False, pin_memory=False, **options
-        )
+    while waited < PATIENCE:
+        start, epochs = time.perf_counter(), epochs + 1
+        loop.train(train, num_epochs=epochs, continue_training=epochs > 1, **options)
         seconds, waited = seconds + time.perf_counter() - start, waited + 1
         print(epochs, seconds, quality := mrr(model, valid, [train.mapped_triples]), file=sys.stderr)
         if quality > best["valid"] + LEAST_GAIN:

@@ -1,4 +1,4 @@
-"""PyKEEN's models and a plain vote of similar texts, on the links that real releases added.
+"""PyKEEN's ComplEx and a plain vote of similar texts, on the links that real releases added.
 
 It runs in the peers' environment, which `speed.py` makes, and is scored by `score_release.py` from the data's folder.
 """
@@ -7,17 +7,16 @@ import argparse
 import json
 import sys
 from collections import Counter, defaultdict
-from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 from pykeen.triples import TriplesFactory
-from pykeen_peer import default_rotate, tuned_complex
+from pykeen_peer import tuned_complex
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-VOTERS = 20
+VOTERS, EPOCHS = 20, 15
 COMPLEX = SimpleNamespace(rank=128, weight=0.05, rate=0.1, batch=1000)  # as on music
 
 
@@ -47,12 +46,12 @@ def text_vote(release):
     return rank
 
 
-def pykeen(release, build, epochs):
+def pykeen(release):
     """An entity with no link at all, not even a class, has no vector and gets no ranking."""
     links = np.array(sorted(link for link in release.given if link[2][0] != '"'))
-    triples = TriplesFactory.from_labeled_triples(links, create_inverse_triples=build is tuned_complex)
-    model, loop, options, _ = build(triples, COMPLEX)
-    loop.train(triples, num_epochs=epochs, use_tqdm=False, pin_memory=False, **options)
+    triples = TriplesFactory.from_labeled_triples(links, create_inverse_triples=True)
+    model, loop = tuned_complex(triples, COMPLEX)
+    loop.train(triples, num_epochs=EPOCHS, batch_size=COMPLEX.batch, use_tqdm=False, pin_memory=False)
 
     def rank(subject, predicate):
         if subject not in triples.entity_to_id:
@@ -65,11 +64,7 @@ def pykeen(release, build, epochs):
     return rank
 
 
-PEERS = {
-    "text vote": text_vote,
-    "RotatE": partial(pykeen, build=default_rotate, epochs=40),
-    "ComplEx": partial(pykeen, build=tuned_complex, epochs=15),
-}
+PEERS = {"text vote": text_vote, "ComplEx": pykeen}
 
 
 def main():

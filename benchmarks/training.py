@@ -18,8 +18,8 @@ LIMITS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30)
 # The published best for codex-s (Chen et al. 2021) is rank 1,000 at a rate of 0.01 for 500 epochs: hours on two cores.
 # This keeps its loss, weight and batch, with the higher rate of their grid and a lower rank, which suits a race.
 TUNED = {
-    "music": {"ComplEx-N3": ["--rank=128", "--weight=0.05", "--rate=0.1", "--batch=1000"]},
-    "codex-s": {"ComplEx-N3": ["--rank=256", "--weight=0.01", "--rate=0.1", "--batch=1000"]},
+    "music": ["--rank=128", "--weight=0.05", "--rate=0.1", "--batch=1000"],
+    "codex-s": ["--rank=256", "--weight=0.01", "--rate=0.1", "--batch=1000"],
 }
 
 
@@ -40,9 +40,9 @@ def write_split(name: str, folder: Path) -> None:
             (folder / f"{part}.nt").write_text("".join(" ".join(row) + " .\n" for row in rows))
 
 
-def pykeen(peers: Path, folder: Path, *setup: str) -> dict[str, float]:
+def pykeen(peers: Path, folder: Path, *flags: str) -> dict[str, float]:
     script = Path(__file__).with_name("pykeen_peer.py")
-    return json.loads(subprocess.check_output([peers / "python", script, folder, *setup], stderr=subprocess.DEVNULL))
+    return json.loads(subprocess.check_output([peers / "python", script, folder, *flags], stderr=subprocess.DEVNULL))
 
 
 def ours(folder: Path, limit: float | None) -> tuple[float, float]:
@@ -58,14 +58,12 @@ def compare(peers: Path, name: str) -> float:
     torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports more of torch, and imports count for neither side
     with tempfile.TemporaryDirectory() as temporary:
         write_split(name, folder := Path(temporary))
-        theirs = {"RotatE, its defaults": pykeen(peers, folder, "rotate")}
-        theirs |= {title: pykeen(peers, folder, "complex", *flags) for title, flags in TUNED[name].items()}
-        for title, figures in theirs.items():
-            print(f"| {name} | PyKEEN {title} | {figures['seconds']:.1f} | {figures['test']:.3f} |", flush=True)
+        theirs = pykeen(peers, folder, *TUNED[name])
+        print(f"| {name} | PyKEEN ComplEx-N3 | {theirs['seconds']:.1f} | {theirs['test']:.3f} |", flush=True)
         for limit in LIMITS:
             seconds, quality = ours(folder, limit)
-            if quality >= max(figures["test"] for figures in theirs.values()):
+            if quality >= theirs["test"]:
                 break
         print(f"| {name} | `--time-limit {limit}` | {seconds:.1f} | {quality:.3f} |", flush=True)
         print("| {} | no limit | {:.1f} | {:.3f} |".format(name, *ours(folder, None)), flush=True)
-    return min(figures["prediction"] for figures in theirs.values())
+    return theirs["prediction"]
